@@ -1,0 +1,17 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from ..module_utils._preflight.options import tidy, validate_options
+from ..plugin_utils._action import FleetAction
+from ..plugin_utils._preflight.bindings import packed_pynvml
+
+
+class ActionModule(FleetAction):
+    def act(self, options: dict[str, Any]) -> dict[str, Any]:
+        validate_options(options)
+        from_here = {"nvml_bindings": packed_pynvml(), "control_node_time": time.time()}
+        return self.execute("gpu_preflight", {**tidy(options), **from_here})

@@ -1,0 +1,250 @@
+"""The NVML calls behind each field of a Gpu. None of them changes a setting."""
+
+from __future__ import annotations
+
+import time
+from ctypes import byref
+from functools import partial
+from typing import Any, Callable, TypeVar
+
+from . import readings
+from .readings import Fabric, Memory, Mode, RemappedRows, RetiredPages
+
+T = TypeVar("T")
+
+# Numbers from nvml.h, since older bindings lack some of the names.
+_FIELD_MEMORY_TEMPERATURE = 82
+_FIELD_RECOVERY_ACTION = 230
+_LIMIT_MEMORY_MAX = 2
+_LIMIT_GPU_MAX = 3
+_MAX_NVLINKS = 36
+_P2P_OVER_NVLINK = 2
+_VALUE_MEMBERS = ("dVal", "uiVal", "ulVal", "ullVal", "sllVal", "siVal", "usVal")
+
+# What a node is. These come first, so that a GPU that hangs later can be named.
+INVENTORY = (
+    "pci_address",
+    "name",
+    "uuid",
+    "minor",
+    "memory",
+    "compute_capability",
+    "vbios",
+    "in_guest",
+    "mig_mode",
+    "mig_devices",
+    "pcie_width",
+    "nvlinks",
+)
+
+
+class Queries:
+    """One method for each reading of a Gpu, under the same name."""
+
+    def __init__(self, nvml: Any, handle: Any) -> None:
+        self._nvml = nvml
+        self._handle = handle
+
+    def pci_address(self) -> str:
+        pci = self._get("PciInfo")
+        return f"{pci.domain:04x}:{pci.bus:02x}:{pci.device:02x}.0"
+
+    def name(self) -> str:
+        return str(self._get("Name"))
+
+    def uuid(self) -> str:
+        return str(self._get("UUID"))
+
+    def minor(self) -> int:
+        return int(self._get("MinorNumber"))
+
+    def memory(self) -> Memory:
+        # Only the second version leaves the driver's own reserve out of "used".
+        info = self._first(lambda: self._get("MemoryInfo", self._nvml.nvmlMemory_v2), lambda: self._get("MemoryInfo"))
+        return Memory(info.total >> 20, info.used >> 20)
+
+    def compute_capability(self) -> str:
+        return "{}.{}".format(*self._get("CudaComputeCapability"))
+
+    def vbios(self) -> str:
+        return str(self._get("VbiosVersion"))
+
+    def in_guest(self) -> bool:
+        return self._get("VirtualizationMode") in (1, 2)
+
+    def mig_mode(self) -> Mode:
+        return Mode(*map(bool, self._get("MigMode")))
+
+    def mig_devices(self) -> list[str]:
+        if not self.mig_mode().current:
+            return []
+        slots = range(self._get("MaxMigDeviceCount"))
+        found = [self._unless({readings.NOT_FOUND}, "MigDeviceHandleByIndex", slot) for slot in slots]
+        return sorted(self._nvml.nvmlDeviceGetName(mig).rpartition("MIG ")[2] for mig in found if mig is not None)
+
+    def pcie_width(self) -> int:
+        return int(self._get("CurrPcieLinkWidth"))
+
+    def nvlinks(self) -> list[bool]:
+        absent = {readings.NOT_SUPPORTED, readings.INVALID_ARGUMENT}
+        states = [self._unless(absent, "NvLinkState", link) for link in range(_MAX_NVLINKS)]
+        links = [bool(state) for state in states if state is not None]
+        if not links:
+            raise self._nvml.NVMLError(readings.NOT_SUPPORTED)
+        return links
+
+    def ecc_mode(self) -> Mode:
+        return Mode(*map(bool, self._get("EccMode")))
+
+    def ecc_uncorrected(self) -> int:
+        return self._ecc_since_reset(self._nvml.NVML_MEMORY_ERROR_TYPE_UNCORRECTED)
+
+    def ecc_corrected(self) -> int:
+        return self._ecc_since_reset(self._nvml.NVML_MEMORY_ERROR_TYPE_CORRECTED)
+
+    def sram_worn_out(self) -> bool:
+        return bool(self._fill("SramEccErrorStatus", "c_nvmlEccSramErrorStatus_v1_t").bThresholdExceeded)
+
+    def remapped_rows(self) -> RemappedRows:
+        corrected, uncorrected, pending, failed = self._get("RemappedRows")
+        return RemappedRows(corrected, uncorrected, bool(pending), bool(failed))
+
+    def retired_pages(self) -> RetiredPages:
+        total = sum(len(self._get("RetiredPages", cause)) for cause in (0, 1))
+        return RetiredPages(total, bool(self._get("RetiredPagesPendingStatus")))
+
+    def repair_pending(self) -> bool:
+        return any(self._get("RepairStatus"))
+
+    def unrepairable(self) -> bool:
+        return bool(self._get("UnrepairableMemoryFlag_v1"))
+
+    def recovery_action(self) -> int:
+        return self._field(_FIELD_RECOVERY_ACTION)
+
+    def pcie_max_width(self) -> int:
+        return int(self._get("MaxPcieLinkWidth"))
+
+    def pcie_generation(self) -> int:
+        # The most that GPU and slot share. The current generation drops whenever the GPU idles.
+        return int(self._get("MaxPcieLinkGeneration"))
+
+    def pcie_replays(self) -> int:
+        return int(self._get("PcieReplayCounter"))
+
+    def nvlink_peers(self) -> int:
+        mine = self._get("Index")
+        others = [index for index in range(self._nvml.nvmlDeviceGetCount()) if index != mine]
+        handles = map(self._nvml.nvmlDeviceGetHandleByIndex, others)
+        return sum(self._get("P2PStatus", other, _P2P_OVER_NVLINK) == 0 for other in handles)
+
+    def fabric(self) -> Fabric:
+        info = self._first(
+            partial(self._fill, "GpuFabricInfoV", "c_nvmlGpuFabricInfo_v3_t"),
+            partial(self._fill, "GpuFabricInfoV", "c_nvmlGpuFabricInfoV_t"),
+            partial(self._fill, "GpuFabricInfo", "c_nvmlGpuFabricInfo_t"),
+        )
+        # The state is one byte in C, whatever the bindings declare.
+        return Fabric(info.state & 0xFF, info.status, getattr(info, "healthMask", 0), getattr(info, "healthSummary", 0))
+
+    def slowdowns(self) -> int:
+        """The troubling reasons that last. A change of power state can raise one for an instant."""
+        lasting = sum(readings.HARDWARE_SLOWDOWNS) | readings.SOFTWARE_THERMAL_SLOWDOWN
+        for pause in (0, 0.1, 0.1, 0.1):
+            time.sleep(pause)
+            lasting &= self._first(
+                partial(self._get, "CurrentClocksEventReasons"), partial(self._get, "CurrentClocksThrottleReasons")
+            )
+            if not lasting:
+                break
+        return lasting
+
+    def temperature(self) -> int:
+        return int(self._first(partial(self._get, "TemperatureV", 0), partial(self._get, "Temperature", 0)))
+
+    def temperature_limit(self) -> int:
+        return self._absolute_limit(_LIMIT_GPU_MAX)
+
+    def temperature_margin(self) -> int:
+        return int(self._get("MarginTemperature"))
+
+    def memory_temperature(self) -> int:
+        return self._field(_FIELD_MEMORY_TEMPERATURE)
+
+    def memory_temperature_limit(self) -> int:
+        return self._absolute_limit(_LIMIT_MEMORY_MAX)
+
+    def power_limit_w(self) -> int:
+        return int(self._get("EnforcedPowerLimit")) // 1000
+
+    def default_power_limit_w(self) -> int:
+        return int(self._get("PowerManagementDefaultLimit")) // 1000
+
+    def persistence(self) -> bool:
+        return bool(self._get("PersistenceMode"))
+
+    def compute_prohibited(self) -> bool:
+        return bool(self._get("ComputeMode") == self._nvml.NVML_COMPUTEMODE_PROHIBITED)
+
+    def inforom_valid(self) -> bool:
+        try:
+            self._nvml.nvmlDeviceValidateInforom(self._handle)
+        except self._nvml.NVMLError_CorruptedInforom:
+            return False
+        return True
+
+    def compute_pids(self) -> list[int]:
+        return self._pids("ComputeRunningProcesses")
+
+    def graphics_pids(self) -> list[int]:
+        return self._pids("GraphicsRunningProcesses")
+
+    def _get(self, call: str, *arguments: Any) -> Any:
+        return getattr(self._nvml, f"nvmlDeviceGet{call}")(self._handle, *arguments)
+
+    def _fill(self, call: str, structure: str) -> Any:
+        filled = getattr(self._nvml, structure)()
+        self._get(call, byref(filled))
+        return filled
+
+    def _unless(self, codes: set[int], call: str, *arguments: Any) -> Any:
+        try:
+            return self._get(call, *arguments)
+        except self._nvml.NVMLError as error:
+            if error.value not in codes:
+                raise
+            return None
+
+    def _first(self, *versions: Callable[[], T]) -> T:
+        """The answer of the newest version of a call that both the bindings and the driver know."""
+        for version in versions[:-1]:
+            try:
+                return version()
+            except AttributeError:
+                continue
+            except self._nvml.NVMLError as error:
+                if error.value not in readings.UNSUPPORTED:
+                    raise
+        return versions[-1]()
+
+    def _field(self, number: int) -> int:
+        (answer,) = self._get("FieldValues", [number])
+        if answer.nvmlReturn:
+            # A driver that predates a field calls its number invalid.
+            too_new = answer.nvmlReturn == readings.INVALID_ARGUMENT
+            raise self._nvml.NVMLError(readings.NOT_SUPPORTED if too_new else answer.nvmlReturn)
+        return int(getattr(answer.value, _VALUE_MEMBERS[answer.valueType]))
+
+    def _ecc_since_reset(self, kind: int) -> int:
+        return int(self._get("TotalEccErrors", kind, self._nvml.NVML_VOLATILE_ECC))
+
+    def _absolute_limit(self, kind: int) -> int:
+        limit = self._unless({readings.INVALID_ARGUMENT}, "TemperatureThreshold", kind)
+        # Newer GPUs may give an offset such as 0 or -2, which is no temperature.
+        if limit is None or not 40 <= limit <= 150:
+            raise self._nvml.NVMLError(readings.NOT_SUPPORTED)
+        return int(limit)
+
+    def _pids(self, call: str) -> list[int]:
+        processes = self._first(partial(self._get, f"{call}_v3"), partial(self._get, f"{call}_v2"))
+        return sorted({process.pid for process in processes})

@@ -1,0 +1,82 @@
+"""Does the driver answer, is it new enough, and does it run every GPU?"""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from ..._nvml import readings
+from ..._nvml.readings import Reading
+from ..findings import Finding, combine, counted, failed, passed, warned
+from ..node import Node
+from ..settings import version_key
+
+_POWER_CYCLE = "Power-cycle the node. If that does not cure it, have the GPU reseated or replaced."
+_REMEDIES = {
+    readings.NO_BINDINGS: "On the control node, pip install nvidia-ml-py into Ansible's Python.",
+    readings.LIBRARY_NOT_FOUND: (
+        "Install the NVIDIA driver, or point nvml_library at its libnvidia-ml.so.1. "
+        "For a CPU-only worker, set expected_gpus: 0."
+    ),
+    readings.DRIVER_NOT_LOADED: "Run modprobe nvidia. If it fails, rebuild the module for this kernel and sign it.",
+    readings.VERSION_MISMATCH: "The driver was upgraded under a loaded kernel module: reboot.",
+    readings.NO_PERMISSION: "Run the task with become, from a session that no job's cgroup confines.",
+    readings.INTERRUPTED: "Reboot the node. If it only starts slowly, turn persistence mode on or raise timeout.",
+}
+
+
+def driver(node: Node) -> Finding:
+    state = node.driver
+    failures = [failure for failure in (state.failure, *(gpu.failure for gpu in state.gpus)) if failure]
+    if failures:
+        return _explain(node, next(failure for failure in failures if failure.code != readings.NOT_ASKED))
+    for gpu in state.gpus:
+        if gpu.name.code and gpu.name.code not in readings.UNSUPPORTED:
+            return failed(f"{gpu.label}: {gpu.name.reason}", _POWER_CYCLE)
+    version = state.version.if_supported() or "of unknown version"
+    return passed(f"Driver {version} answers for {counted(len(state.gpus), 'GPU')}")
+
+
+def _explain(node: Node, failure: Reading[Any]) -> Finding:
+    message = node.driver.trouble
+    if any(found.driver == "nouveau" for found in node.gpus_on_bus):
+        return failed(f"{message}; nouveau holds a GPU", "Blacklist nouveau, install NVIDIA's driver and reboot.")
+    loaded = re.search(r"\s(\d+\.\d+[.\d]*)\s", node.host.peek("/proc/driver/nvidia/version"))
+    if loaded and failure.code in (readings.VERSION_MISMATCH, readings.LIBRARY_NOT_FOUND):
+        message += f"; the loaded kernel module is {loaded[1]}"
+    return failed(message, _REMEDIES.get(failure.code, _POWER_CYCLE))
+
+
+def driver_version(node: Node) -> Finding:
+    found = []
+    for label, reading, minimum in (
+        ("Driver", node.driver.version, node.limits.min_driver),
+        ("CUDA", node.driver.cuda_version, node.limits.min_cuda),
+    ):
+        version = reading.if_supported()
+        if minimum and version_key(version or "") < version_key(minimum):
+            found.append(failed(f"{label} is {version or 'unknown'}, and {minimum} is needed", "Upgrade the driver."))
+        else:
+            found.append(passed(f"{label} {version or 'unknown'}"))
+    return combine(found)
+
+
+def gpu_count(node: Node) -> Finding:
+    expected, count, on_bus = node.settings.expected_gpus, len(node.driver.gpus), node.gpus_on_bus
+    seen = f"The driver has {counted(count, 'GPU')}"
+    if node.driver.failure:
+        seen = "No GPU answers"
+    found = [passed("A CPU-only worker, as declared" if expected == 0 else seen)]
+    if expected is not None and count != expected:
+        remedy = _POWER_CYCLE if count < expected else "Correct expected_gpus."
+        found.append(failed(f"{seen}, and expected_gpus is {expected}", remedy))
+    elif expected is None and not count:
+        found.append(failed(seen, "For a CPU-only worker, set expected_gpus: 0."))
+    if len(on_bus) > count:
+        known = {gpu.pci_address.value for gpu in node.driver.gpus}
+        missing = ", ".join(function.address for function in on_bus if function.address not in known)
+        # The operator's own count settles it: a display card or a container can explain the rest.
+        grade = warned if count == expected else failed
+        remedy = "See `dmesg | grep NVRM`. A login confined to a job's cgroup also hides GPUs."
+        found.append(grade(f"The PCI bus has {counted(len(on_bus), 'GPU')}, and the driver lacks {missing}", remedy))
+    return combine(found)

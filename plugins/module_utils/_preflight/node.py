@@ -1,0 +1,53 @@
+"""One look at a node. Each source is read when a check first needs it, and only once."""
+
+from __future__ import annotations
+
+import time
+from functools import cached_property
+
+from .._accelerators.pci import PciFunction, read_bus
+from .._nvml.readings import Driver, Gpu
+from .._nvml.survey import survey
+from .host import Host, Process
+from .rdma import Port, read_ports
+from .settings import Settings
+
+
+class Node:
+    def __init__(self, host: Host, settings: Settings) -> None:
+        self.host = host
+        self.settings = settings
+        self.limits = settings.thresholds
+        self.first_seen = time.time()
+
+    @cached_property
+    def driver(self) -> Driver:
+        return survey(self.settings.nvml_library, self.settings.nvml_bindings, self.settings.timeout)
+
+    @property
+    def gpus(self) -> list[Gpu]:
+        return self.driver.answering
+
+    @cached_property
+    def bus(self) -> list[PciFunction]:
+        return read_bus(self.host.root)
+
+    @cached_property
+    def gpus_on_bus(self) -> list[PciFunction]:
+        """The NVIDIA GPUs that this host's driver should be running."""
+        return [found for found in self.bus if found.is_nvidia_gpu and not found.parent and not found.given_to_guest]
+
+    @cached_property
+    def has_nvswitch(self) -> bool:
+        return any(found.is_nvswitch and not found.given_to_guest for found in self.bus)
+
+    @cached_property
+    def processes(self) -> list[Process]:
+        return self.host.processes()
+
+    @cached_property
+    def ports(self) -> list[Port]:
+        return read_ports(self.host.root)
+
+    def is_running(self, *names: str) -> bool:
+        return any(process.is_called(*names) for process in self.processes)

@@ -1,0 +1,162 @@
+"""Healthy nodes, each with the quirks that its real counterpart shows."""
+
+from __future__ import annotations
+
+import uuid
+from dataclasses import dataclass, field
+
+from .machine import UPTIME, Machine
+
+DRIVER = "580.82.07"
+FABRIC_MANAGER_PID = 900
+GPU_BUSES = (0x18, 0x2A, 0x3A, 0x5D, 0x9A, 0xAB, 0xBA, 0xDB)
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    device_id: str
+    gpus: int
+    # Added to _COMMON. None removes a key, which makes it "not supported".
+    answers: dict[str, object] = field(default_factory=dict)
+    # A full baseboard has these, where they show on the PCI bus, and runs the fabric manager.
+    switch_id: str = ""
+    fabric_manager: bool = False
+    pci_domain: int = 0
+
+
+_COMMON = {
+    "handle": "",
+    "inforom": "",
+    "vbios": "96.00.99.00.01",
+    "virtualization": 0,
+    "persistence": 1,
+    "compute_mode": 0,
+    "ecc_mode": (1, 1),
+    # Errors from long ago stay in the lifetime counters.
+    "ecc_errors": (0, 0, 31, 2),
+    "remapped_rows": (0, 2, 0, 0),
+    "field.230": 0,
+    "pcie_width": 16,
+    "pcie_max_width": 16,
+    "pcie_current_generation": 1,
+    "pcie_generation": 4,
+    "pcie_replays": 9,
+    "clock_events": 0x1,
+    "temperature.0": 34,
+    "temperature_limit.3": 87,
+    "compute_pids": "",
+    "graphics_pids": "",
+}
+
+
+def _board(memory_mib: int, capability: tuple[int, int], watts: int) -> dict[str, object]:
+    power = {"power_limit": watts * 1000, "default_power_limit": watts * 1000}
+    return {"memory": (memory_mib, 480, 0), "compute_capability": capability, **power}
+
+
+_HALF_WIDTH_GUEST = {"virtualization": 1, "pcie_width": 8}
+_PAGE_RETIREMENT = {"remapped_rows": None, "retired_pages.0": 1, "retired_pages.1": 0, "retirement_pending": 0}
+_A100 = {"mig_mode": (0, 0), "mig_slots": 7, "field.82": 41, "temperature_limit.2": 95, "sram_exceeded": 0}
+_MIG = {
+    "mig_mode": (1, 1),
+    "remapped_rows": None,
+    **{
+        f"mig.{slot}": f"NVIDIA A100-SXM4-80GB MIG {size}"
+        for slot, size in enumerate(("3g.40gb", "2g.20gb", "1g.10gb"))
+    },
+}
+_HOPPER = {
+    **_A100,
+    "nvlinks": [1] * 18,
+    "p2p.2": 0,
+    "fabric": (3, 0, 0, 0),
+    "pcie_generation": 5,
+    "repair_pending": (0, 0),
+    "unrepairable": 0,
+    # Limits are offsets here.
+    "temperature_limit.2": 0,
+    "temperature_limit.3": 0,
+    "temperature_margin": 53,
+}
+_SHARED_MEMORY = dict.fromkeys(("ecc_mode", "ecc_errors", "remapped_rows", "inforom"))
+
+MODELS = {
+    "t4": Model("Tesla T4", "1eb8", 4, _board(15360, (7, 5), 70) | _HALF_WIDTH_GUEST | _PAGE_RETIREMENT),
+    "a10g": Model("NVIDIA A10G", "2237", 1, _board(23028, (8, 6), 300) | _HALF_WIDTH_GUEST),
+    "a100": Model(
+        "NVIDIA A100-SXM4-80GB",
+        "20b2",
+        8,
+        _board(81920, (8, 0), 400) | _A100 | {"nvlinks": [1] * 12, "p2p.2": 0},
+        switch_id="1af1",
+        fabric_manager=True,
+    ),
+    "a100_mig": Model(
+        "NVIDIA A100-SXM4-80GB", "20b2", 8, _board(81920, (8, 0), 400) | _A100 | _MIG, "1af1", fabric_manager=True
+    ),
+    "a100_pcie": Model("NVIDIA A100 80GB PCIe", "20b5", 1, _board(81920, (8, 0), 300) | _A100 | {"nvlinks": [0] * 12}),
+    "h100": Model(
+        "NVIDIA H100 80GB HBM3", "2330", 8, _board(81559, (9, 0), 700) | _HOPPER, "22a3", fabric_manager=True
+    ),
+    "b200": Model("NVIDIA B200", "2901", 8, _board(183359, (10, 0), 1000) | _HOPPER, fabric_manager=True),
+    "gb10": Model(
+        "NVIDIA GB10", "2e12", 1, _SHARED_MEMORY | {"compute_capability": (12, 1), "pcie_width": 1}, pci_domain=0xF
+    ),
+    "cpu": Model("", "", 0),
+}
+
+
+def build(model: Model, gpus: int | None, seed: str) -> Machine:
+    count = model.gpus if gpus is None else gpus
+    if not 0 <= count <= len(GPU_BUSES):
+        raise ValueError(f"A stand-in node has 0 to {len(GPU_BUSES)} GPUs, not {count}.")
+    machine = Machine(system={"init": "" if count else "!9", "cuda": 13000})
+    _add_host(machine)
+    if count:
+        install_driver(machine, DRIVER)
+    for index in range(count):
+        identity = {
+            "name": model.name,
+            "uuid": f"GPU-{uuid.uuid5(uuid.NAMESPACE_OID, f'{seed}/{index}')}",
+            "minor": index,
+            "pci": (model.pci_domain, GPU_BUSES[index], 0, int(f"{model.device_id}10de", 16)),
+        }
+        answers = _COMMON | model.answers | identity
+        machine.gpus.append({key: value for key, value in answers.items() if value is not None})
+        machine.add_pci(machine.address(), f"10de:{model.device_id}", "0302", "nvidia", numa_node=index // 4)
+    if count == 8 and model.fabric_manager:
+        _add_fabric(machine, model)
+    return machine
+
+
+def install_driver(machine: Machine, version: str, flavour: str = "Open Kernel Module for x86_64") -> None:
+    machine.system["driver"] = version
+    machine.files["proc/driver/nvidia/version"] = f"NVRM version: NVIDIA UNIX {flavour}  {version}  Release Build\n"
+
+
+def _add_host(machine: Machine) -> None:
+    machine.files |= {
+        "etc/os-release": 'NAME="Ubuntu"\nID=ubuntu\nVERSION_ID="24.04"\n',
+        "proc/sys/kernel/osrelease": "6.8.0-60-generic\n",
+        "proc/sys/kernel/hostname": "gpu01\n",
+        "proc/uptime": f"{UPTIME}.00 0.00\n",
+        "proc/loadavg": "0.10 0.20 0.10 1/900 4000\n",
+        "proc/stat": "cpu  0 0 0 0\n" + "".join(f"cpu{number} 0 0 0 0\n" for number in range(64)),
+        "proc/meminfo": "MemTotal:  527990000 kB\nMemAvailable:  510000000 kB\nHardwareCorrupted:  0 kB\n",
+        "proc/mounts": "/dev/nvme0n1p2 / ext4 rw,relatime 0 0\n",
+        "proc/modules": "nvidia 104071168 0 - Live 0x0000000000000000\n",
+    }
+    machine.add_process(1, "systemd")
+    # The BMC's display adapter, which is no accelerator.
+    machine.add_pci("0000:03:00.0", "1a03:2000", "0300", "ast")
+
+
+def _add_fabric(machine: Machine, model: Model) -> None:
+    machine.add_process(FABRIC_MANAGER_PID, "nv-fabricmanager")
+    for number in range(4 if model.switch_id else 0):
+        machine.add_pci(f"0000:{5 + number:02x}:00.0", f"10de:{model.switch_id}", "0680", "nvidia-nvswitch")
+    for number in range(8):
+        machine.add_port(f"mlx5_{number}")
+    # A spare port with no cable.
+    machine.add_port("mlx5_8", state="1: DOWN", phys_state="3: Disabled", rate="10 Gb/sec (4X SDR)")
