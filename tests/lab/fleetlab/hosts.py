@@ -1,0 +1,78 @@
+"""A host: an overlay on the shared tree, booted by systemd-nspawn."""
+
+import os
+import subprocess
+from dataclasses import dataclass, field
+
+from . import cgroups, network
+from .machine import STATE, LabError, run, wait_until, write
+
+_MOUNT_AND_BOOT = 'mount -t overlay overlay -o "$1" "$2" && shift 2 && exec "$@"'
+
+
+@dataclass
+class Host:
+    name: str
+    binds: dict = field(default_factory=dict)
+
+    @property
+    def folder(self):
+        return STATE / "hosts" / self.name
+
+    @property
+    def disk(self):
+        """The overlay's upper layer. Write to it only before the host boots."""
+        return self.folder / "disk"
+
+    def put(self, path, text, mode=0o644):
+        write(self.disk / path.lstrip("/"), text, mode)
+
+    def boot(self, tree, environment):
+        root, work = self.folder / "root", self.folder / "work"
+        root.mkdir()
+        work.mkdir()
+        own_cgroups = cgroups.create(self.name)
+        # The overlay is mounted in a private namespace, so it ends with the host.
+        argv = [
+            *("unshare", "--mount", "sh", "-c", _MOUNT_AND_BOOT, "sh"),
+            *(f"lowerdir={tree},upperdir={self.disk},workdir={work}", root),
+            *("systemd-nspawn", "--boot", "--register=no", "--keep-unit", "--capability=all", "--console=passive"),
+            *("--resolv-conf=off", "--link-journal=no", "--timezone=off", f"--machine={self.name}"),
+            *(f"--directory={root}", f"--network-namespace-path={network.namespace_path(self.name)}"),
+            *(f"--bind={source}:{target}" for target, source in self.binds.items()),
+        ]
+        with (self.folder / "console.log").open("w") as console:
+            launcher = subprocess.Popen(
+                argv,
+                stdin=subprocess.DEVNULL,
+                stdout=console,
+                stderr=console,
+                start_new_session=True,
+                preexec_fn=lambda: cgroups.enter(own_cgroups),
+                env={**os.environ, "SYSTEMD_SECCOMP": "0", "SYSTEMD_NSPAWN_API_VFS_WRITABLE": "network", **environment},
+            )
+        write(self.folder / "init.pid", wait_until(lambda: self._init_of(launcher), f"{self.name} to boot"))
+
+    def _init_of(self, launcher):
+        if launcher.poll() is not None:
+            raise LabError(f"{self.name} did not boot:\n{(self.folder / 'console.log').read_text()}")
+        found = subprocess.run(["pgrep", "-P", str(launcher.pid), "-x", "systemd"], capture_output=True, text=True)
+        return found.stdout.strip()
+
+    def command(self, *argv):
+        pid_file = self.folder / "init.pid"
+        if not pid_file.exists():
+            known = ", ".join(sorted(path.name for path in STATE.glob("hosts/*")))
+            raise LabError(f"The lab has no host {self.name}. It has {known}.")
+        path = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"
+        return ["nsenter", "--target", pid_file.read_text(), "--all", "env", "-i", path, "HOME=/root", *argv]
+
+    def run(self, *argv):
+        return run(*self.command(*argv))
+
+    def wait_for_systemd(self):
+        def booted():
+            state = subprocess.run(self.command("systemctl", "is-system-running"), capture_output=True, text=True)
+            return state.stdout.strip() in ("running", "degraded")
+
+        wait_until(booted, f"systemd on {self.name}")
