@@ -22,6 +22,10 @@ class PciFunction:
         return self.path.name
 
     @property
+    def pci_id(self) -> str:
+        return f"{self.vendor}:{self.device}"
+
+    @property
     def driver(self) -> str | None:
         return bound_driver(self.path)
 

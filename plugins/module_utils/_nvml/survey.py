@@ -129,7 +129,7 @@ def _read(nvml: Any, subject: str, call: Callable[..., Any], *arguments: Any) ->
         code, reason = readings.FUNCTION_NOT_FOUND, "nvidia-ml-py is too old"
     except UnicodeDecodeError:
         code, reason = readings.UNKNOWN, "the answer is not text"
-    return Reading(None, code, f"NVML {_in_words(subject)}: {reason}")
+    return Reading(None, code, f"NVML {'does not start' if subject == 'start' else _in_words(subject)}: {reason}")
 
 
 def _cuda_version(nvml: Any) -> str:

@@ -8,6 +8,7 @@ from functools import cached_property
 from .._accelerators.pci import PciFunction, read_bus
 from .._nvml.readings import Driver, Gpu
 from .._nvml.survey import survey
+from . import containers
 from .host import Host, Process
 from .rdma import Port, read_ports
 from .settings import Settings
@@ -51,3 +52,7 @@ class Node:
 
     def is_running(self, *names: str) -> bool:
         return any(process.is_called(*names) for process in self.processes)
+
+    @cached_property
+    def engine(self) -> containers.Engine:
+        return containers.find_engine(self.host, self.settings, self.is_running)

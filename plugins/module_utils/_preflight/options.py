@@ -81,7 +81,11 @@ def validate_options(options: Mapping[str, Any]) -> Settings:
     """Check a task's options without running anything. Raises FleetError on the first that is wrong."""
     if not isinstance(options, Mapping):
         raise FleetError("The options of gpu_preflight are not a dictionary.", "Write them as {expected_gpus: 8}.")
-    result = ArgumentSpecValidator(ARGUMENT_SPEC).validate(tidy(options))
+    tidied = tidy(options)
+    # Ansible's validator crashes on some values that are not a dictionary.
+    if not isinstance(tidied.get("thresholds", {}), (Mapping, str)):
+        raise FleetError("thresholds is not a dictionary.", "Write it as {min_cpus: 64}.")
+    result = ArgumentSpecValidator(ARGUMENT_SPEC).validate(tidied)
     if result.error_messages:
         cause = result.error_messages[0].rstrip(".")
         if result.unsupported_parameters:
@@ -115,7 +119,7 @@ def parse(params: Mapping[str, Any]) -> Settings:
         "active_command": _command(params["active_command"]),
     }
     settings = Settings(**{**{name: params[name] for name in ARGUMENT_SPEC}, **parsed})
-    if not selection.selected(settings) - selection.expand(settings.skip):
+    if not any(selection.will_run(name, settings) for name in selection.NAMES):
         raise FleetError("checks and skip leave nothing to check.", "Skip less, or select more.")
     return settings
 

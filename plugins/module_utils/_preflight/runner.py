@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Iterable
+from typing import Any, Callable
 
 from .._errors import FleetError
 from .._nvml.readings import NoAnswerError
 from . import selection
-from .checks import driver, gpu_memory, gpu_state, links, storage, system
+from .checks import active, driver, fabric, gpu_memory, gpu_state, links, network, runtime, storage, system, xid
 from .checks.per_gpu import unanswered
 from .compare import differences
 from .findings import RUN_AS_ROOT, Finding, failed, skipped, warned
@@ -25,6 +25,7 @@ CHECKS: dict[str, Callable[[Node], Finding]] = {
     "row_remap": gpu_memory.row_remap,
     "retired_pages": gpu_memory.retired_pages,
     "recovery_action": gpu_memory.recovery_action,
+    "xid": xid.xid,
     "pcie": links.pcie,
     "nvlink": links.nvlink,
     "fabric_manager": links.fabric_manager,
@@ -37,6 +38,10 @@ CHECKS: dict[str, Callable[[Node], Finding]] = {
     "inforom": gpu_state.inforom,
     "vbios": gpu_state.vbios,
     "gpu_processes": gpu_state.gpu_processes,
+    "infiniband": fabric.infiniband,
+    "efa": fabric.efa,
+    "peermem": fabric.peermem,
+    "acs": fabric.acs,
     "os": system.operating_system,
     "sudo": system.sudo,
     "cpu": system.cpu,
@@ -44,28 +49,34 @@ CHECKS: dict[str, Callable[[Node], Finding]] = {
     "disk": storage.disk,
     "workloads": system.workloads,
     "clock": system.clock,
+    "static_address": network.static_address,
+    "name_resolution": network.name_resolution,
+    "reach": network.reach,
+    "registry": network.registry,
     "mounts": storage.mounts,
     "storage_clients": storage.storage_clients,
+    "container_runtime": runtime.container_runtime,
+    "nvidia_runtime": runtime.nvidia_runtime,
     "baseline": lambda node: differences(profile_of(node), node.settings.baseline),
+    "gpu_container": active.gpu_container,
+    "dcgm_diag": active.dcgm_diag,
+    "active_command": active.active_command,
 }
-_NEED_NVML = {*selection.GROUPS["gpu"], "peermem", "acs", "baseline"} - {"driver", "xid"}
-_NEED_GPUS = {*selection.GROUPS["gpu"], "peermem", "acs", "nvidia_runtime", "gpu_container", "dcgm_diag"} - {
-    "gpu_count"
-}
+_ABOUT_GPUS = {*selection.GROUPS["gpu"], "peermem", "acs"}
+_NEED_NVML = {*_ABOUT_GPUS, "baseline"} - {"driver", "xid"}
+_NEED_GPUS = {*_ABOUT_GPUS, "nvidia_runtime", "gpu_container", "dcgm_diag"} - {"gpu_count"}
+# Load brings out errors that an idle GPU hides. It also leaves heat and exiting processes, which are no fault.
+_AGAIN_AFTER_LOAD = {"driver", "gpu_count", "ecc", "row_remap", "retired_pages", "recovery_action", "xid", "nvlink"}
 
 
 def preflight(settings: Settings, host: Host, *, check_mode: bool = False) -> dict[str, Any]:
     """The task's result. When fail_on turns the node away, a FleetError carries it."""
     node = Node(host, settings)
-    names = [name for name in CHECKS if name in selection.selected(settings)]
-    active = [name for name in names if name in selection.GROUPS["active"]]
-    checks = _run(node, (name for name in names if name not in active))
-    obstacle = _obstacle_to_active_checks(settings, checks, check_mode)
-    tested = _run(node, active, obstacle)
+    names, under_load = selection.selected(settings), set(selection.GROUPS["active"])
+    checks = _run(node, names - under_load)
+    tested = _run(node, names & under_load, _obstacle_to_active_checks(settings, checks, check_mode))
     if any(check["status"] != "skip" for check in tested):
-        # Load brings out errors that an idle GPU hides. It also leaves heat and exiting processes, which are no fault.
-        again = ("driver", "gpu_count", "ecc", "row_remap", "retired_pages", "recovery_action", "xid", "nvlink")
-        fresh = {check["name"]: check for check in _run(Node(host, settings), filter(again.__contains__, names))}
+        fresh = {check["name"]: check for check in _run(Node(host, settings), names & _AGAIN_AFTER_LOAD)}
         checks = [fresh.get(check["name"], check) for check in checks]
     checks += tested
 
@@ -92,10 +103,14 @@ def _obstacle_to_active_checks(settings: Settings, checks: list[dict[str, str]],
     return "Not run, because another check failed" if selection.verdict_of(checks) == "fail" else ""
 
 
-def _run(node: Node, names: Iterable[str], obstacle: str = "") -> list[dict[str, str]]:
+def _run(node: Node, names: set[str], obstacle: str = "") -> list[dict[str, str]]:
     unwanted = selection.expand(node.settings.skip)
-    found = {name: skipped(obstacle) if obstacle or name in unwanted else _judge(node, name) for name in names}
-    return selection.apply_options((finding.as_check(name) for name, finding in found.items()), node.settings)
+    checks = [
+        (skipped(obstacle) if obstacle or name in unwanted else _judge(node, name)).as_check(name)
+        for name in CHECKS
+        if name in names
+    ]
+    return selection.apply_options(checks, node.settings)
 
 
 def _judge(node: Node, name: str) -> Finding:
@@ -111,7 +126,7 @@ def _judge(node: Node, name: str) -> Finding:
     if found and found.status == "fail":
         return found
     # One cause is reported once, but never by no check at all.
-    if "driver" in selection.selected(settings) - selection.expand(settings.skip):
+    if selection.will_run("driver", settings):
         return skipped("Not checked in full, because the driver check failed")
     return failed(f"Cannot be checked: {node.driver.trouble}", driver.driver(node).remedy)
 

@@ -93,6 +93,10 @@ def selected(settings: Settings) -> set[str]:
     return names
 
 
+def will_run(name: str, settings: Settings) -> bool:
+    return name in selected(settings) - expand(settings.skip)
+
+
 def apply_options(checks: Iterable[Mapping[str, str]], settings: Settings) -> list[dict[str, str]]:
     """The checks as checks, skip and regrade leave them. Applying it twice changes nothing more."""
     wanted, unwanted = selected(settings), expand(settings.skip)

@@ -270,6 +270,15 @@ int nvmlDeviceGetGpuFabricInfoV(handle gpu, fabric_v3 *out) {
     return OK;
 }
 
+typedef struct { unsigned char cluster[16]; unsigned status, clique; unsigned char state; } fabric_v1;
+
+int nvmlDeviceGetGpuFabricInfo(handle gpu, fabric_v1 *out) {
+    unsigned fabric[2];
+    TRY(get_words(gpu, "old_fabric", -1, fabric, 2));
+    out->state = fabric[0], out->status = fabric[1];
+    return OK;
+}
+
 #define REASONS(call, key) \
     int nvmlDeviceGet##call(handle gpu, u64 *out) { \
         numbers n; \

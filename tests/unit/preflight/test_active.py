@@ -1,0 +1,92 @@
+import json
+import os
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def machine(bench):
+    return bench.build("t4", gpus=2)
+
+
+def report(title, **test):
+    tests = [{"name": "software", "results": [{"status": "Pass"}]}, {"name": "memory", **test}]
+    return json.dumps({title: {"test_categories": [{"category": "Hardware", "tests": tests}]}}, indent=1)
+
+
+@pytest.mark.parametrize(
+    ("output", "exit_status", "expected"),
+    [
+        (report("DCGM GPU Diagnostic", results=[{"gpu_id": "0", "status": "Skip"}]), 0, ("pass", "dcgmi diag passed.")),
+        (
+            report("DCGM GPU Diagnostic", results=[{"gpu_ids": "1", "status": "Fail", "warnings": "Bad memory."}]),
+            0,
+            ("fail", "memory on GPU 1: Bad memory."),
+        ),
+        (
+            report(
+                "DCGM Diagnostic",
+                results=[{"entity_id": 1, "status": "Fail", "warnings": [{"warning": "Bad memory"}]}],
+                test_summary={"status": "Fail"},
+            ),
+            226,
+            ("fail", "memory on GPU 1: Bad memory."),
+        ),
+        (report("DCGM Diagnostic", results=[], test_summary={"status": "Warn"}), 0, ("warn", "memory.")),
+        (
+            '{"DCGM Diagnostic": {"runtime_error": "No plugins"}}',
+            1,
+            ("fail", "dcgmi diag did not complete: No plugins."),
+        ),
+        (
+            "Unable to connect to host engine.",
+            255,
+            ("fail", "dcgmi diag did not complete: Unable to connect to host engine."),
+        ),
+        ("{}", 0, ("fail", "dcgmi diag did not complete: {}.")),
+    ],
+)
+def test_dcgm(bench, output, exit_status, expected):
+    bench.programs.answer("dcgmi diag --run 2", output, status=exit_status)
+    assert bench.check("dcgm_diag", dcgm_level="2") == expected
+
+
+def test_the_operators_words_stay_text(bench):
+    found = bench.check("active_command", active_command="/bin/echo '$(reboot); a|b' $HOME *")
+    assert found == ("pass", "/bin/echo succeeded: $(reboot); a|b $HOME *.")
+
+
+def test_a_failing_or_missing_command(bench):
+    failing = ["/bin/sh", "-c", "echo 12 GB/s is too slow; exit 3"]
+    assert bench.check("active_command", active_command=failing) == (
+        "fail",
+        "/bin/sh exited with 3: 12 GB/s is too slow.",
+    )
+    assert bench.check("active_command", active_command="/no/burn") == ("fail", "/no/burn is not installed.")
+
+
+def test_a_command_that_overruns_is_ended_with_its_workers(bench):
+    os.mkfifo(bench.root / "held")
+    held = os.open(bench.root / "held", os.O_RDONLY | os.O_NONBLOCK)
+    command = ["/bin/sh", "-c", 'sleep 600 >"$0" 2>&1 & wait', str(bench.root / "held")]
+    found = bench.check("active_command", active_command=command, active_timeout=0.5)
+    assert found == ("fail", "/bin/sh did not finish in 0.5 s.")
+    os.set_blocking(held, True)
+    assert os.read(held, 1) == b""
+    os.close(held)
+
+
+@pytest.mark.parametrize(
+    ("faults", "options"),
+    [([], {"check_mode": True}), ([], {"in_service": True}), (["ecc"], {}), ([], {"skip": "active"})],
+)
+def test_nothing_is_started_when_it_should_not_be(bench, faults, options):
+    bench.build("t4", faults=faults)
+    result = bench.run(active_command="/bin/true", dcgm_level=1, container_image="cuda", **options)
+    assert {result.check(name)["status"] for name in ("active_command", "dcgm_diag", "gpu_container")} == {"skip"}
+    assert bench.programs.calls == []
+
+
+def test_errors_that_the_load_brings_out_are_caught(bench):
+    break_memory = ["/bin/sed", "-i", "s/^1.ecc_errors=.*/1.ecc_errors=0 2 0 2/", str(bench.root / "nvml.conf")]
+    assert bench.run(active_command=break_memory).problems == {"ecc": "fail"}
