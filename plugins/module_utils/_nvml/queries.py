@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from ctypes import byref
+from ctypes import Structure, byref, c_uint, c_uint8
 from functools import partial
 from typing import Any, Callable, TypeVar
 
@@ -13,6 +13,8 @@ from .readings import Fabric, Memory, Mode, RemappedRows, RetiredPages
 T = TypeVar("T")
 
 # Numbers from nvml.h, since older bindings lack some of the names.
+_FABRIC_V2 = 0x02000024
+_FABRIC_V3 = 0x03000028
 _FIELD_MEMORY_TEMPERATURE = 82
 _FIELD_RECOVERY_ACTION = 230
 _LIMIT_MEMORY_MAX = 2
@@ -36,6 +38,18 @@ INVENTORY = (
     "pcie_width",
     "nvlinks",
 )
+
+
+class _FabricInfo(Structure):
+    """nvmlGpuFabricInfo_t. The bindings up to 12.560 make the UUID too long, and then read every state as 0."""
+
+    _fields_ = (("cluster", c_uint8 * 16), ("status", c_uint), ("clique", c_uint), ("state", c_uint8))
+
+
+class _FabricInfoV(Structure):
+    """Version 3. Version 2 ends before the summary."""
+
+    _fields_ = (("version", c_uint), ("info", _FabricInfo), ("health_mask", c_uint), ("health_summary", c_uint8))
 
 
 class Queries:
@@ -103,7 +117,9 @@ class Queries:
         return self._ecc_since_reset(self._nvml.NVML_MEMORY_ERROR_TYPE_CORRECTED)
 
     def sram_worn_out(self) -> bool:
-        return bool(self._fill("SramEccErrorStatus", "c_nvmlEccSramErrorStatus_v1_t").bThresholdExceeded)
+        status = self._nvml.c_nvmlEccSramErrorStatus_v1_t()
+        self._get("SramEccErrorStatus", byref(status))
+        return bool(status.bThresholdExceeded)
 
     def remapped_rows(self) -> RemappedRows:
         corrected, uncorrected, pending, failed = self._get("RemappedRows")
@@ -139,13 +155,18 @@ class Queries:
         return sum(self._get("P2PStatus", other, _P2P_OVER_NVLINK) == 0 for other in handles)
 
     def fabric(self) -> Fabric:
-        info = self._first(
-            partial(self._fill, "GpuFabricInfoV", "c_nvmlGpuFabricInfo_v3_t"),
-            partial(self._fill, "GpuFabricInfoV", "c_nvmlGpuFabricInfoV_t"),
-            partial(self._fill, "GpuFabricInfo", "c_nvmlGpuFabricInfo_t"),
+        answer = _FabricInfoV()
+
+        def versioned(version: int) -> None:
+            answer.version = version
+            self._get("GpuFabricInfoV", byref(answer))
+
+        self._first(
+            partial(versioned, _FABRIC_V3),
+            partial(versioned, _FABRIC_V2),
+            partial(self._get, "GpuFabricInfo", byref(answer.info)),
         )
-        # The state is one byte in C, whatever the bindings declare.
-        return Fabric(info.state & 0xFF, info.status, getattr(info, "healthMask", 0), getattr(info, "healthSummary", 0))
+        return Fabric(answer.info.state, answer.info.status, answer.health_mask, answer.health_summary)
 
     def slowdowns(self) -> int:
         """The troubling reasons that last. A change of power state can raise one for an instant."""
@@ -201,11 +222,6 @@ class Queries:
 
     def _get(self, call: str, *arguments: Any) -> Any:
         return getattr(self._nvml, f"nvmlDeviceGet{call}")(self._handle, *arguments)
-
-    def _fill(self, call: str, structure: str) -> Any:
-        filled = getattr(self._nvml, structure)()
-        self._get(call, byref(filled))
-        return filled
 
     def _unless(self, codes: set[int], call: str, *arguments: Any) -> Any:
         try:

@@ -148,8 +148,9 @@ class Gpu:
     def on_baseboard(self) -> bool:
         """An SXM module, whose links are wired at the factory, as opposed to a card in a slot."""
         name = self.name.value or ""
-        module = re.search(r"SXM|HBM3|\b(H20|H200|H800|G?B[123]00)\b", name)
-        return bool(module) and not re.search(r"PCIe|NVL\b|GH200", name, re.IGNORECASE)
+        module = re.search(r"SXM|\b(H20|H[128]00|G?B[123]00)\b", name)
+        # The cards of those models say so in their names, and a vGPU ends in its size and type.
+        return bool(module) and not re.search(r"PCIe|NVL\b|-\d+[CQ]$", name, re.IGNORECASE)
 
     @property
     def beside_grace(self) -> bool:

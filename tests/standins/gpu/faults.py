@@ -28,8 +28,8 @@ def _old_driver(machine: Machine) -> None:
     install_driver(machine, "535.183.01")
     machine.system["cuda"] = 12020
     for gpu in machine.gpus:
-        gpu |= {"field.230": "!2", "throttle_reasons": gpu["clock_events"], "old_fabric": gpu.get("fabric", "!3")}
-        gpu |= dict.fromkeys(("clock_events", "fabric", "repair_pending", "unrepairable"), "!13")
+        gpu |= {"field.230": "!2", "throttle_reasons": gpu["clock_events"]}
+        gpu |= dict.fromkeys(("clock_events", "versioned_fabric", "repair_pending", "unrepairable"), "!13")
 
 
 def _nouveau(machine: Machine) -> None:

@@ -262,6 +262,8 @@ typedef struct {
 
 int nvmlDeviceGetGpuFabricInfoV(handle gpu, fabric_v3 *out) {
     unsigned fabric[4];
+    int missing = get_words(gpu, "versioned_fabric", -1, NULL, 0);
+    if (missing != NOT_SUPPORTED) return missing;
     int is_v3 = !check_version(out, sizeof *out, 3);
     if (!is_v3) TRY(check_version(out, sizeof *out - 4, 2));
     TRY(get_words(gpu, "fabric", -1, fabric, 4));
@@ -274,7 +276,7 @@ typedef struct { unsigned char cluster[16]; unsigned status, clique; unsigned ch
 
 int nvmlDeviceGetGpuFabricInfo(handle gpu, fabric_v1 *out) {
     unsigned fabric[2];
-    TRY(get_words(gpu, "old_fabric", -1, fabric, 2));
+    TRY(get_words(gpu, "fabric", -1, fabric, 2));
     out->state = fabric[0], out->status = fabric[1];
     return OK;
 }

@@ -90,6 +90,12 @@ def test_versions_compare_as_numbers(bench, thresholds, status):
     assert bench.check("driver_version", thresholds=thresholds)[0] == status
 
 
+def test_an_unknown_version_is_skipped_and_meets_no_minimum(bench):
+    bench.build("a10g").system.update(driver="!13", cuda="!13")
+    assert bench.check("driver_version")[0] == "skip"
+    assert bench.check("driver_version", thresholds={"min_cuda": 12})[0] == "fail"
+
+
 def test_the_count_leaves_out_functions_that_are_no_gpu_of_this_host(bench):
     machine = bench.build("a10g")
     machine.add_pci("0000:18:00.1", "10de:1aef", "0403", "snd_hda_intel")

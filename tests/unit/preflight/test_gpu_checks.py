@@ -28,6 +28,17 @@ def test_unbridged_cards_need_no_nvlink(bench, gpus):
     assert bench.check("nvlink", thresholds={"min_nvlinks": 12})[0] == "fail"
 
 
+@pytest.mark.parametrize(("name", "gpus"), [("NVIDIA H100", 4), ("NVIDIA Graphics Device", 8)])
+def test_modules_with_a_plain_name_need_their_links_too(bench, name, gpus):
+    every_gpu(bench.build("h100", gpus, faults=["nvlinks_all_down"]), name=name)
+    assert bench.check("nvlink")[0] == "fail"
+
+
+def test_kubernetes_may_create_mig_instances_after_the_join(bench):
+    bench.build(gpus=1, faults=["mig_empty"])
+    assert bench.check("mig", platform="kubernetes")[0] == "warn"
+
+
 def test_a_third_card_beside_a_bridged_pair_is_fine(bench):
     for gpu in bench.build("a100_pcie", 3).gpus[:2]:
         gpu["nvlinks"] = [1] * 12

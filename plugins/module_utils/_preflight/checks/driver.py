@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._nvml import readings
 from ..._nvml.readings import Reading
-from ..findings import Finding, combine, counted, failed, passed, warned
+from ..findings import Finding, combine, counted, failed, passed, skipped, warned
 from ..node import Node
 from ..settings import version_key
 
@@ -57,7 +57,7 @@ def driver_version(node: Node) -> Finding:
         if minimum and version_key(version or "") < version_key(minimum):
             found.append(failed(f"{label} is {version or 'unknown'}, and {minimum} is needed", "Upgrade the driver."))
         else:
-            found.append(passed(f"{label} {version or 'unknown'}"))
+            found.append(passed(f"{label} {version}") if version else skipped(reading.reason))
     return combine(found)
 
 

@@ -89,7 +89,9 @@ def mig(gpu: Gpu, node: Node) -> Iterator[Finding]:
         yield passed(f"MIG instances {' '.join(gpu.mig_devices.require())}")
     else:
         remedy = "Create instances (nvidia-smi mig -cgi PROFILE -C) or turn MIG off (nvidia-smi -mig 0)."
-        yield failed("MIG is on with no instance, so nothing can run", remedy)
+        # On Kubernetes, the MIG manager creates them once the node has joined.
+        grade = warned if node.settings.platform == "kubernetes" else failed
+        yield grade("MIG is on with no instance, so nothing can run", remedy)
 
 
 @each_gpu

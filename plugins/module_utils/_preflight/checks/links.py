@@ -54,7 +54,7 @@ def nvlink(gpu: Gpu, node: Node) -> Iterator[Finding]:
         return
     up, total = sum(links or []), len(links or [])
     seen = f"{up} of {total} NVLinks are up"
-    wired_to_others = gpu.on_baseboard and len(node.driver.gpus) > 1
+    wired_to_others = (gpu.on_baseboard or node.has_nvswitch) and len(node.driver.gpus) > 1
     best = max(sum(other.nvlinks.value or []) for other in node.gpus if other.name == gpu.name)
     if minimum is not None:
         yield failed(f"{seen}, and {minimum} are needed", _RETRAIN) if up < minimum else passed(seen)
