@@ -25,3 +25,14 @@ attributes:
     description: There is no change to show.
     support: N/A
 """
+
+    PLAIN = r"""
+options: {}
+attributes:
+  check_mode:
+    description: Predicts the result and changes nothing.
+    support: full
+  diff_mode:
+    description: Shows no difference of its own.
+    support: none
+"""

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+import getpass
+import os
+import socket
+from typing import Any, Callable, ClassVar
 
 from ansible.plugins.action import ActionBase
 
@@ -37,3 +40,36 @@ class FleetAction(ActionBase):
         result: dict[str, Any] = self._execute_module(f"gpufleet.cluster.{module}", given, task_vars=self.task_vars)
         result.pop("invocation", None)
         return result
+
+    def require(self, module: str, options: dict[str, Any], secret: bool = False) -> dict[str, Any]:
+        """Like execute, but a failure raises. A secret result stays out of the connection's -vvv output."""
+        context = self._connection._play_context
+        was_secret = context.no_log
+        context.no_log = was_secret or secret
+        try:
+            result = self.execute(module, options)
+        finally:
+            context.no_log = was_secret
+        if result.pop("failed", False):
+            message, remedy = str(result.pop("msg", "")), result.pop("remedy", "")
+            result.pop("exception", None)
+            raise FleetError(message[: len(message) - len(remedy)].strip(), remedy, **result)
+        return result
+
+
+def operator(task_vars: dict[str, Any]) -> str:
+    """Who runs this playbook, for markers and the lock."""
+    if task_vars.get("awx_user_name"):
+        return f"{task_vars['awx_user_name']} (AWX job {task_vars.get('awx_job_id')})"
+    return f"{os.environ.get('SUDO_USER') or getpass.getuser()}@{socket.gethostname().partition('.')[0]}"
+
+
+def retry_on_conflict(plan_and_apply: Callable[[], dict[str, Any]], attempts: int = 3) -> dict[str, Any]:
+    """Plans are made here and applied on the host, which refuses one that a concurrent change has outdated."""
+    while True:
+        try:
+            return plan_and_apply()
+        except FleetError as error:
+            attempts -= 1
+            if not (error.result.get("conflict") and attempts):
+                raise

@@ -61,6 +61,10 @@ def compute_on(cuda: ctypes.CDLL, ordinal: int) -> None:
 
 
 def main() -> None:
+    given = int(os.environ.get("GPUFLEET_GPUS", "1"))
+    if not given:
+        print("the job started; this node has no GPU")
+        return
     count = ctypes.c_int()
     where = "CUDA"
     try:
@@ -74,7 +78,7 @@ def main() -> None:
         sys.exit(f"{where}: {error}")
     # CUDA shows a process only one MIG instance, however many the job holds.
     uses_mig = "MIG-" in os.environ.get("CUDA_VISIBLE_DEVICES", "")
-    expected = 1 if uses_mig else int(os.environ.get("GPUFLEET_GPUS", "1"))
+    expected = 1 if uses_mig else given
     if count.value < expected:
         sys.exit(f"CUDA sees {count.value} of the {expected} GPUs that the job was given")
     print(f"a CUDA kernel gave the right result on {count.value} GPU(s)")

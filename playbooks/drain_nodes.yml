@@ -1,0 +1,25 @@
+---
+# Closes nodes to new jobs, and returns without waiting for the running ones.
+- name: Select the nodes
+  hosts: all,localhost
+  serial: 1  # The first host that --limit leaves does this, and then ends the play.
+  gather_facts: false
+  tasks:
+    - name: Begin
+      ansible.builtin.import_role: {name: gpufleet.cluster.fleet, rolespec_validate: false}
+      vars: {_fleet_workflow: drain}
+
+- name: Read the cluster and plan
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: survey}
+
+- name: Close the nodes
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: close}
+
+- name: Run the after_drain hook
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: after_drain}
+
+- name: Report
+  ansible.builtin.import_playbook: _report.yml

@@ -1,0 +1,72 @@
+---
+# Takes nodes out of the cluster once their jobs have ended. See docs/slurm.md.
+- name: Select the nodes
+  hosts: all,localhost
+  serial: 1  # The first host that --limit leaves does this, and then ends the play.
+  gather_facts: false
+  tasks:
+    - name: Begin
+      ansible.builtin.import_role: {name: gpufleet.cluster.fleet, rolespec_validate: false}
+      vars: {_fleet_workflow: remove}
+
+- name: Read the cluster and plan
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: survey}
+
+- name: Plan the removal
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: plan_leave}
+
+- name: Check the hosts that must take the change
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: check_peers}
+
+- name: Close the nodes
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: close}
+
+- name: Tell the users
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: notify}
+
+- name: Run the after_drain hook
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: after_drain}
+
+- name: Find the empty nodes
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: recheck}
+
+- name: Remove the nodes that are empty now
+  ansible.builtin.import_playbook: _leave.yml
+
+- name: Wait for jobs
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: wait}
+
+- name: End the remaining jobs
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: force}
+
+- name: Remove the nodes that were busy
+  ansible.builtin.import_playbook: _leave.yml
+
+# With fleet_on_timeout=resume, the nodes that are still busy open again.
+- name: Check GPUs and hosts
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: preflight}
+
+- name: Run the before_open hook
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: before_open}
+
+- name: Open the nodes
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: open}
+
+- name: Mark the nodes that stay closed
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: mark}
+
+- name: Report
+  ansible.builtin.import_playbook: _report.yml

@@ -1,0 +1,49 @@
+---
+# Opens closed nodes, once they pass the preflight and a smoke job.
+- name: Select the nodes
+  hosts: all,localhost
+  serial: 1  # The first host that --limit leaves does this, and then ends the play.
+  gather_facts: false
+  tasks:
+    - name: Begin
+      ansible.builtin.import_role: {name: gpufleet.cluster.fleet, rolespec_validate: false}
+      vars: {_fleet_workflow: resume}
+
+- name: Read the cluster and plan
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: survey}
+
+- name: Check GPUs and hosts
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: preflight}
+
+- name: Read a few members to compare with
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: sample}
+
+- name: Check that the nodes fit the cluster
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: inspect}
+
+- name: Close the nodes
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: close}
+
+- name: Run the smoke job
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: prove}
+
+- name: Run the before_open hook
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: before_open}
+
+- name: Open the nodes
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: open}
+
+- name: Mark the nodes that stay closed
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: mark}
+
+- name: Report
+  ansible.builtin.import_playbook: _report.yml

@@ -1,0 +1,51 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils._errors import FleetError
+from ..plugin_utils._action import FleetAction, operator
+from ..plugin_utils._fleet import report, settings
+from ..plugin_utils._fleet.begin import Context, begin
+from ..plugin_utils._fleet.run import Run
+
+
+class ActionModule(FleetAction):
+    argument_spec = {
+        "workflow": {"required": True, "choices": ["add", "remove", "drain", "resume", "status", "preflight"]}
+    }
+
+    def act(self, options: dict[str, Any]) -> dict[str, Any]:
+        variables = self.task_vars
+        inventory = list(variables["groups"]["all"])
+        # The play also holds the implicit localhost, so that it runs with no inventory.
+        known = set(inventory)
+        in_play = [host for host in variables["ansible_play_hosts_all"] if host in known]
+        run = Run(
+            workflow=options["workflow"],
+            started=report.now(),
+            actor=operator(variables),
+            check_mode=bool(self._task.check_mode),
+            anchor=variables["inventory_hostname"],
+            inventory=inventory,
+            limit=in_play or ["localhost"] if variables.get("ansible_limit") else None,
+        )
+        try:
+            context = Context(self._play_vars(), variables["hostvars"], variables["groups"])
+            settings.refuse_mistakes({**variables, **context.play_vars})
+            begin(run, context)
+        except FleetError as error:
+            run.nodes.clear()
+            run.stop(error)
+        run.save()
+        return {"changed": False}
+
+    def _play_vars(self) -> dict[str, Any]:
+        own = self.task_vars["hostvars"][self.task_vars["inventory_hostname"]]
+        ours = {
+            name: self._templar.template(value)
+            for name, value in self.task_vars.items()
+            if name.startswith(settings.PREFIX)
+        }
+        return {name: value for name, value in ours.items() if name not in own or own[name] != value}

@@ -1,0 +1,19 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils._action import FleetAction
+from ..plugin_utils._fleet import run as runs
+from ..plugin_utils._fleet.record import record
+from ..plugin_utils._fleet.steps import STEPS
+
+
+class ActionModule(FleetAction):
+    argument_spec = {"step": {"required": True, "choices": list(STEPS)}, "result": {"type": "dict", "required": True}}
+
+    def act(self, options: dict[str, Any]) -> dict[str, Any]:
+        with runs.editing() as run:
+            record(run, options["step"], self.task_vars["inventory_hostname"], options["result"])
+        return {"changed": False}

@@ -1,0 +1,72 @@
+"""How many of a group's workers may be out of service at once."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import defaultdict
+from fractions import Fraction
+from typing import Collection, Iterable
+
+from .._errors import FleetError
+from .._text import some
+from .member import Member
+
+
+class Budget:
+    def __init__(self, limit: object) -> None:
+        self.text = "".join(str(limit).split())
+        if not re.fullmatch(r"\d{1,9}|(100|\d{1,2}(\.\d{1,4})?)%", self.text):
+            raise FleetError(
+                f"fleet_max_unavailable is {str(limit)!r}.", "Give a whole number such as 2, or a share up to 100%."
+            )
+
+    def allowed(self, size: int) -> int:
+        if self.text.endswith("%"):
+            return math.ceil(Fraction(self.text[:-1]) * size / 100)
+        return int(self.text)
+
+    def check(self, members: Iterable[Member], closing: Collection[str]) -> None:
+        """Refuse to close these nodes if that takes any group over the limit."""
+        chosen = set(closing)
+        problems, needed = [], 0
+        for group, workers in _workers_by_group(members).items():
+            out = [worker.name for worker in workers if not worker.in_service]
+            more = sum(worker.in_service and worker.name in chosen for worker in workers)
+            allowed = self.allowed(len(workers))
+            if more and len(out) + more > allowed:
+                needed = max(needed, len(out) + more)
+                already = f" ({some(out)} already out)" if out else ""
+                problems.append(f"{len(out) + more} of {len(workers)} in {group}{already}, where {allowed} may be")
+        if problems:
+            raise FleetError(
+                f"Over the budget fleet_max_unavailable={self.text}. Nodes out at once would be {'; '.join(problems)}.",
+                f"Select fewer nodes, or allow it with -e fleet_max_unavailable={needed}.",
+            )
+
+    def fit(self, members: Iterable[Member], candidates: Iterable[Member]) -> list[Member]:
+        """As many of the candidates, in their order, as may be closed."""
+        room = {
+            group: self.allowed(len(workers)) - sum(not worker.in_service for worker in workers)
+            for group, workers in _workers_by_group(members).items()
+        }
+        taken = []
+        for candidate in candidates:
+            if all(room[group] > 0 for group in _groups(candidate)):
+                taken.append(candidate)
+                for group in _groups(candidate):
+                    room[group] -= 1
+        return taken
+
+
+def _groups(member: Member) -> list[str]:
+    return member.groups or ["no group"]
+
+
+def _workers_by_group(members: Iterable[Member]) -> dict[str, list[Member]]:
+    grouped = defaultdict(list)
+    for member in members:
+        if not (member.dormant or member.never_opened):
+            for group in _groups(member):
+                grouped[group].append(member)
+    return grouped

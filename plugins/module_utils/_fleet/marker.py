@@ -1,0 +1,27 @@
+"""The marker that says we closed a node, and why: `gpufleet/1 <intent>: <who and why>`."""
+
+from __future__ import annotations
+
+import re
+
+INTENTS = ("joining", "failed", "drained", "unhealthy", "removing")
+NEVER_OPENED = ("joining", "failed")
+# Ends the marker of a node that passed its smoke job and that fleet_open=false keeps closed.
+HELD = "(proven, held for resume_nodes)"
+
+_MARKER = re.compile(rf"gpufleet/1 ({'|'.join(INTENTS)}):")
+_LONGEST = 400
+
+
+def format_marker(intent: str, actor: str, why: str = "") -> str:
+    # One line with no double quote, since scontrol strips those from the ends.
+    words = " ".join(f"{actor}: {why}".replace('"', "'").split()).rstrip(":")
+    if len(words) > _LONGEST:
+        words = f"{words[: _LONGEST - 50]}...{words[-47:]}"
+    return f"gpufleet/1 {intent}: {words}"
+
+
+def intent_of(reason: str) -> str | None:
+    """None for somebody else's reason, and for a marker from a later format."""
+    match = _MARKER.match(reason)
+    return match.group(1) if match else None

@@ -1,0 +1,132 @@
+"""Slurm's commands. Each call takes a whole batch of nodes."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import time
+from typing import Callable, Iterable, Iterator
+
+from .. import _systemd
+from .._commands import run, search_path
+from .._errors import FleetError
+from . import parse
+from .model import Job, Node, Reservation
+
+ARGUMENT_SPEC = {"prefix": {"type": "path"}}
+
+_USUAL_PREFIXES = ("/opt/slurm", "/usr/local/slurm", "/cm/shared/apps/slurm/current")
+# These filter or redirect what the commands report, or change what srun asks for.
+_MISLEADING = ("SLURM_", "SQUEUE_", "SINFO_", "SCONTROL_", "SCANCEL_", "SRUN_")
+_KEPT = ("SLURM_CONF", "SLURM_CONF_SERVER")
+# Linux allows one argument 128 KiB.
+_LONGEST_ARGUMENT = 100_000
+_SEPARATOR = "."
+
+
+def find_program(name: str, prefix: str | None, unit: str) -> str | None:
+    """Look under the prefix if there is one; else on PATH, beside the unit's daemon, and in the usual places."""
+
+    def under(*prefixes: str) -> str | None:
+        folders = [os.path.join(root, folder) for root in prefixes for folder in ("bin", "sbin")]
+        return shutil.which(name, path=os.pathsep.join(folders))
+
+    if prefix:
+        return under(prefix)
+    found = shutil.which(name, path=search_path())
+    if not found and os.path.isdir("/run/systemd/system"):
+        found = under(os.path.dirname(os.path.dirname(_systemd.program(unit))) or "/")
+    return found or under(*_USUAL_PREFIXES)
+
+
+class Slurm:
+    def __init__(self, prefix: str | None = None) -> None:
+        self._prefix = prefix
+        self._programs: dict[str, str] = {}
+        self.environment = {
+            name: value for name, value in os.environ.items() if name in _KEPT or not name.startswith(_MISLEADING)
+        }
+
+    def program(self, name: str) -> str:
+        if name not in self._programs:
+            found = find_program(name, self._prefix, "slurmctld")
+            if not found:
+                raise FleetError(
+                    f"Slurm's {name} is not {f'under {self._prefix}' if self._prefix else 'on this host'}.",
+                    "Check that fleet_controller is the Slurm controller, or set fleet_slurm_prefix.",
+                )
+            self._programs[name] = found
+        return self._programs[name]
+
+    def run(self, name: str, *arguments: str, check: bool = True) -> subprocess.CompletedProcess[str]:
+        return run([self.program(name), *arguments], env=self.environment, check=check, timeout=120)
+
+    def config(self) -> dict[str, str]:
+        return parse.config(self.run("scontrol", "show", "config").stdout)
+
+    def controllers(self) -> dict[str, bool]:
+        return parse.controllers(self.run("scontrol", "ping", check=False).stdout)
+
+    def partitions(self) -> dict[str, dict[str, str]]:
+        text = self.run("scontrol", "--all", "--oneliner", "show", "partition").stdout
+        return {record["PartitionName"]: record for record in parse.records(text, "PartitionName")}
+
+    def nodes(self) -> dict[str, Node]:
+        """Every node with its jobs and reservations. Jobs are read last, so a node seen closed gains none unseen."""
+        nodes = parse.nodes(self.run("scontrol", "--all", "--future", "show", "node").stdout)
+        reserved = parse.records(self.run("scontrol", "--oneliner", "show", "reservation").stdout, "ReservationName")
+        queue = self.run("squeue", "--all", "--noheader", "--format=%i|%T|%u|%e|%N|%n").stdout
+        rows = [line.split("|") for line in queue.splitlines()]
+        names = self._expand([*(record["Nodes"] for record in reserved), *(text for row in rows for text in row[4:])])
+
+        for record in reserved:
+            reservation = Reservation(record["ReservationName"], names[record["Nodes"]], parse.split(record["Flags"]))
+            for name in nodes.keys() & reservation.nodes:
+                nodes[name].reservations.append(reservation)
+        for job_id, state, user, ends, used, required in rows:
+            job = Job(job_id, state, user, ends if ends[:1].isdigit() else "", names[used], names[required])
+            for name in nodes.keys() & {*job.nodes, *job.required}:
+                (nodes[name].queued_jobs if state == "PENDING" else nodes[name].jobs).append(job)
+        return nodes
+
+    def poll(self, done: Callable[[dict[str, Node]], bool], seconds: float) -> dict[str, Node]:
+        """Read the nodes until done or out of time, ever less often, and return the last reading."""
+        deadline, pause = time.monotonic() + seconds, 0.3
+        while True:
+            nodes = self.nodes()
+            left = deadline - time.monotonic()
+            if done(nodes) or left <= 0:
+                return nodes
+            time.sleep(min(pause, left))
+            pause = min(pause * 1.5, 5)
+
+    def update(self, names: Iterable[str], state: str, reason: str | None = None) -> None:
+        for batch in _batches(names):
+            settings = [f"NodeName={','.join(batch)}", f"State={state}"]
+            self.run("scontrol", "update", *settings, *([f"Reason={reason}"] if reason else []))
+
+    def delete(self, names: Iterable[str]) -> None:
+        for batch in _batches(names):
+            self.run("scontrol", "delete", f"NodeName={','.join(batch)}")
+
+    def _expand(self, hostlists: list[str]) -> dict[str, list[str]]:
+        """Expand many hostlists in one call, with a name between them that no host has."""
+        names = {text: parse.split(text) for text in hostlists if "[" not in text}
+        for batch in _batches({text for text in hostlists if "[" in text}):
+            listing = self.run("scontrol", "show", "hostnames", f",{_SEPARATOR},".join(batch)).stdout
+            names.update(zip(batch, (part.split() for part in listing.split(f"\n{_SEPARATOR}\n"))))
+        return names
+
+
+def _batches(items: Iterable[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for item in items:
+        if size + len(item) > _LONGEST_ARGUMENT and batch:
+            yield batch
+            batch, size = [], 0
+        batch.append(item)
+        size += len(item) + 3
+    if batch:
+        yield batch

@@ -1,0 +1,88 @@
+"""One reading of a cluster, taken on its controller."""
+
+from __future__ import annotations
+
+import os
+import re
+import socket
+from dataclasses import asdict
+from typing import Any, Iterable
+
+from .. import _files, _systemd
+from .._commands import run
+from .._errors import FleetError
+from . import conf_files, lock, parse, pending
+from .client import Slurm
+
+_NETWORK_FILE_SYSTEMS = re.compile(r"nfs|lustre|gpfs|beegfs|ceph|gluster|weka|cifs|panfs")
+
+
+def read(slurm: Slurm, with_files: bool, resolve: Iterable[str]) -> dict[str, Any]:
+    note = pending.load()
+    try:
+        config = slurm.config()
+    except FleetError as error:
+        raise FleetError(
+            f"The Slurm controller does not answer: {error.cause}",
+            "A change was interrupted; run the same playbook again, without --check."
+            if note.reload
+            else "Start slurmctld, then run again.",
+            pending=asdict(note),
+        ) from None
+    path = config["SLURM_CONF"]
+    parameters = parse.split(config["SlurmctldParameters"].lower())
+    cluster = {
+        "name": config["ClusterName"],
+        "version": config["SLURM_VERSION"],
+        "hostname": socket.gethostname(),
+        "controllers": _controllers(config, slurm.controllers()),
+        "port": int(config["SlurmctldPort"].split("-")[0]),
+        "auth_type": config["AuthType"],
+        "slurm_user": config["SlurmUser"].partition("(")[0],
+        "slurm_uid": int(config["SlurmUser"].partition("(")[2].rstrip(")")),
+        "select_type": config["SelectType"],
+        "gres_types": parse.split(config["GresTypes"]),
+        "topology": config["TopologyPlugin"],
+        "max_nodes": int(config.get("MaxNodeCount", 0)),
+        "slurmd_files": [config["SlurmdLogFile"], config["SlurmdPidFile"], config["SlurmdSpoolDir"]],
+        "conf_path": path,
+        "conf_loaded": config["HASH_VAL"] == "Match",
+        "distribution": "configless" if "enable_configless" in parameters else _sharing(path),
+        "restartable": _systemd.is_active("slurmctld"),
+        "partitions": {name: partition["State"] for name, partition in slurm.partitions().items()},
+        "lock_holder": lock.holder(lock.DEFAULT_PATH),
+        "pending": asdict(note),
+    }
+    return {
+        "changed": False,
+        "cluster": cluster,
+        "nodes": {name: node.as_dict() for name, node in slurm.nodes().items()},
+        "files": [asdict(file) for file in conf_files.read_all(path)] if with_files else [],
+        "addresses": {name: _addresses(name) for name in resolve},
+    }
+
+
+def _controllers(config: dict[str, str], up: dict[str, bool]) -> list[dict[str, Any]]:
+    found = []
+    for key, value in config.items():
+        if key.startswith("SlurmctldHost["):
+            name, _, address = value.rstrip(")").partition("(")
+            found.append({"name": name, "address": address or name, "up": up.get(name, False)})
+    return found
+
+
+def _sharing(path: str) -> str:
+    """Shared if slurm.conf lies on a network file system, or under a folder that this host exports."""
+    real = os.path.realpath(path)
+    if _NETWORK_FILE_SYSTEMS.search(run(["findmnt", "--noheadings", "--output=FSTYPE", "--target", real]).stdout):
+        return "shared"
+    exports = os.fsdecode(_files.read("/etc/exports") or b"")
+    exported = re.findall(r'^\s*"?(/[^\s"]*)', exports, re.MULTILINE)
+    return "shared" if any(real.startswith(folder.rstrip("/") + "/") for folder in exported) else "copied"
+
+
+def _addresses(name: str) -> list[str]:
+    try:
+        return sorted({str(entry[4][0]) for entry in socket.getaddrinfo(name, None)})
+    except socket.gaierror:
+        return []

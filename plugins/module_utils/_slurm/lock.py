@@ -1,0 +1,71 @@
+"""The cluster's lock: an flock on the controller, which dies with its holder."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import signal
+import time
+from contextlib import contextmanager
+from typing import IO, Any, Iterator, Mapping
+
+from .._errors import FleetError
+
+DEFAULT_PATH = "/run/gpufleet.lock"
+ARGUMENT_SPEC = {
+    "actor": {"type": "str", "default": "ansible"},
+    "lock_file": {"type": "path", "default": DEFAULT_PATH},
+    "lock_timeout": {"type": "int", "default": 30},
+}
+
+
+class Lock:
+    def __init__(self, path: str, seconds: float, actor: str) -> None:
+        self._path = path
+        self._seconds = seconds
+        self.actor = actor
+
+    @classmethod
+    def from_params(cls, params: Mapping[str, Any]) -> Lock:
+        return cls(params["lock_file"], params["lock_timeout"], params["actor"])
+
+    @contextmanager
+    def held(self, purpose: str) -> Iterator[None]:
+        with open(self._path, "a+") as file:
+            deadline = time.monotonic() + self._seconds
+            while not _take(file):
+                if time.monotonic() >= deadline:
+                    raise FleetError(
+                        f"The lock {self._path} is held by {_holder(file)}.", "Wait for that run, then run again."
+                    )
+                time.sleep(0.2)
+            file.truncate(0)
+            print(f"{self.actor} ({purpose}, pid {os.getpid()}, since {time.strftime('%F %T')})", file=file, flush=True)
+            # A dropped SSH connection must not stop a change halfway.
+            previous = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+            try:
+                yield
+            finally:
+                signal.signal(signal.SIGHUP, previous)
+                file.truncate(0)
+
+
+def holder(path: str) -> str:
+    """Who holds the lock now; empty if nobody does."""
+    if not os.path.exists(path):
+        return ""
+    with open(path) as file:
+        return "" if _take(file) else _holder(file)
+
+
+def _take(file: IO[str]) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _holder(file: IO[str]) -> str:
+    file.seek(0)
+    return file.read().strip() or f"another process (`fuser -v {file.name}` names it)"

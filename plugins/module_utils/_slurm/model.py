@@ -1,0 +1,165 @@
+"""Slurm's nodes, jobs and reservations, and what their states mean to us."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import asdict, dataclass, field
+from typing import Any, Iterable
+
+from .._errors import FleetError
+from .._fleet.marker import NEVER_OPENED, intent_of
+from .._fleet.member import Member
+from .._text import some
+
+RESERVATION_PREFIX = "gpufleet_proving_"
+
+
+@dataclass
+class Job:
+    id: str
+    state: str
+    user: str
+    ends: str
+    nodes: list[str]
+    # Named with --nodelist. Slurm ends a job when one of these leaves the cluster, even one that it does not use.
+    required: list[str]
+
+    def summary(self) -> dict[str, str]:
+        return {"id": self.id, "state": self.state, "user": self.user, "ends": self.ends}
+
+
+@dataclass
+class Reservation:
+    name: str
+    nodes: list[str]
+    flags: list[str]
+
+    @property
+    def ours(self) -> bool:
+        return self.name.startswith(RESERVATION_PREFIX)
+
+
+@dataclass
+class Node:
+    name: str
+    base: str = "IDLE"
+    flags: list[str] = field(default_factory=list)
+    reason: str = ""
+    partitions: list[str] = field(default_factory=list)
+    features: list[str] = field(default_factory=list)
+    gres: str = ""
+    address: str = ""
+    hostname: str = ""
+    version: str = ""
+    jobs: list[Job] = field(default_factory=list)
+    queued_jobs: list[Job] = field(default_factory=list)
+    reservations: list[Reservation] = field(default_factory=list)
+
+    def has(self, *flags: str) -> bool:
+        return any(flag in self.flags for flag in flags)
+
+    @property
+    def state(self) -> str:
+        return "+".join([self.base, *self.flags])
+
+    @property
+    def closed(self) -> bool:
+        """DOWN alone is not closed: ReturnToService lifts it when slurmd comes back."""
+        return self.has("DRAIN", "FAIL")
+
+    @property
+    def proving(self) -> bool:
+        return any(reservation.ours for reservation in self.reservations)
+
+    @property
+    def out(self) -> bool:
+        return self.closed or self.base in ("DOWN", "FUTURE", "UNKNOWN", "ERROR")
+
+    @property
+    def open(self) -> bool:
+        return not self.out and not self.proving
+
+    @property
+    def intent(self) -> str | None:
+        if self.out:
+            return intent_of(self.reason)
+        return "joining" if self.proving else None
+
+    @property
+    def foreign(self) -> bool:
+        """Slurm's own "Not responding" is nobody's decision."""
+        claimed = self.base == "FUTURE" or self.reason not in ("", "Not responding")
+        return self.out and claimed and self.intent is None
+
+    @property
+    def busy(self) -> bool:
+        """A node whose only job is suspended says IDLE, so its state is not enough."""
+        return bool(self.jobs) or self.base in ("ALLOCATED", "MIXED") or self.has("COMPLETING")
+
+    @property
+    def responding(self) -> bool:
+        return not self.has("NOT_RESPONDING") and self.base != "UNKNOWN"
+
+    @property
+    def gpus(self) -> dict[str, int]:
+        return gpus_by_type(self.gres)
+
+    def as_member(self) -> Member:
+        return Member(
+            name=self.name,
+            state=self.state,
+            groups=self.partitions,
+            gpus=sum(self.gpus.values()),
+            gpu_type=next(iter(self.gpus), ""),
+            open=self.open,
+            responding=self.responding,
+            dormant=self.base == "FUTURE" or self.has("POWERED_DOWN", "POWERING_DOWN"),
+            never_opened=self.intent in NEVER_OPENED or (self.closed and not self.reason),
+            reserved=self.has("RESERVED", "MAINTENANCE", "PLANNED") or bool(self.reservations or self.queued_jobs),
+            reason=self.reason if self.out else "",
+            intent=self.intent,
+            foreign=self.foreign,
+            busy=self.busy,
+            jobs=[job.summary() for job in self.jobs],
+        )
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            **asdict(self.as_member()),
+            "closed": self.closed,
+            "dynamic": self.has("DYNAMIC_NORM"),
+            "features": self.features,
+            "address": self.address,
+            "hostname": self.hostname,
+            "version": self.version,
+            "queued_jobs": [job.summary() for job in self.queued_jobs],
+            "reservations": [item.name for item in self.reservations if not item.ours and "ALL_NODES" not in item.flags],
+        }
+
+
+def gpus_by_type(gres: str) -> dict[str, int]:
+    """From a Gres value such as `gpu:h100:8(S:0-1),shard:16`. Untyped GPUs are under the empty name."""
+    counts: dict[str, int] = {}
+    for item in re.sub(r"\([^)]*\)", "", gres).split(","):
+        name, *rest = item.split(":")
+        if name.lower() == "gpu":
+            count = int(rest.pop()) if rest and rest[-1].isdigit() else 1
+            gpu_type = rest[0] if rest else ""
+            counts[gpu_type] = counts.get(gpu_type, 0) + count
+    return counts
+
+
+def pick(nodes: dict[str, Node], names: Iterable[str]) -> list[Node]:
+    """Only exact node names pass, so `ALL` and a NodeSet's name never reach scontrol."""
+    wanted = list(dict.fromkeys(names))
+    if not wanted:
+        raise FleetError("No node is selected.", "Name at least one.")
+    unknown = [name for name in wanted if name not in nodes]
+    if unknown:
+        raise FleetError(f"Slurm has no node named {some(unknown)}.", "Check the names against `sinfo -N`.", unknown_nodes=unknown)
+    return [nodes[name] for name in wanted]
+
+
+def release(version: str) -> tuple[int, ...]:
+    """(24, 11) for 24.11.5."""
+    return tuple(int(part) for part in re.findall(r"\d+", version)[:2])

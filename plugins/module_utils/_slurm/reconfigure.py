@@ -1,0 +1,168 @@
+"""Changes the controller's configuration so that it ends up running either the new one or the old one."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, field
+from typing import Any, Mapping, Sequence
+
+from .. import _files, _systemd
+from .._commands import last_words
+from .._errors import FleetError
+from .._text import some
+from . import conf_files, pending
+from .client import Slurm
+from .lock import Lock
+from .model import Node
+from .pending import Pending, Reload
+
+_UNIT = "slurmctld"
+# Under the default SlurmctldTimeout of 120 s, after which a backup takes over.
+_START_SECONDS = 90
+
+
+@dataclass
+class Change:
+    edits: Sequence[Mapping[str, Any]]
+    restart: bool
+    marker: str
+    joining: list[str] = field(default_factory=list)
+    leaving: list[str] = field(default_factory=list)
+    behind: dict[str, list[str]] = field(default_factory=dict)
+    caught_up: dict[str, int] = field(default_factory=dict)
+
+
+def run(slurm: Slurm, lock: Lock, change: Change, check_mode: bool) -> dict[str, Any]:
+    note, backups = pending.load(), []
+    changed = bool(note.reload or _caught_up(note, change) or change.leaving or conf_files.changes(change.edits))
+    if not check_mode:
+        with lock.held("changing the configuration"):
+            _settle(slurm)
+            _record_caught_up(slurm, change)
+            backups = _apply(slurm, change) if change.edits or change.leaving else []
+            note = pending.load()
+    return {"changed": changed, "backups": backups, "behind": note.behind}
+
+
+def _apply(slurm: Slurm, change: Change) -> list[str]:
+    nodes = slurm.nodes()
+    _recheck(nodes, change)
+    conf_files.check_unchanged(change.edits)
+    dynamic = [name for name in change.leaving if nodes[name].has("DYNAMIC_NORM")]
+    contents = conf_files.changes(change.edits)
+    backups = conf_files.back_up(contents)
+    if contents:
+        note = pending.load()
+        note.superseded += [edit["digest"] for edit in change.edits if edit["content"] is not None]
+        note.reload = Reload(
+            backups=backups,
+            written={path: _files.digest(content) for path, content in contents.items()},
+            joining=change.joining,
+            leaving=[name for name in change.leaving if name not in dynamic],
+            marker=change.marker,
+            behind=change.behind,
+        )
+        note.save()
+        conf_files.write_all(contents, backups)
+        complaint = _load(slurm, change.restart) or _difference(slurm.nodes(), note.reload)
+        if complaint:
+            _roll_back(slurm, note, note.reload, change.restart)
+            raise FleetError(
+                f"The controller rejected the new configuration: {complaint}.",
+                "The old files are back and it is running again. Correct the cause, then run again.",
+            )
+        _confirm(slurm, note, note.reload)
+    if dynamic:
+        slurm.delete(dynamic)
+        stayed = sorted(slurm.nodes().keys() & dynamic)
+        if stayed:
+            raise FleetError(f"Slurm still lists {some(stayed)}.", "Check that its slurmd is stopped, then run again.")
+    return [backup for backup in backups.values() if backup]
+
+
+def _recheck(nodes: Mapping[str, Node], change: Change) -> None:
+    for name in change.leaving:
+        node = nodes.get(name)
+        if node is None or node.busy or not (node.closed or node.base == "FUTURE"):
+            raise conf_files.conflict(f"{name} is no longer closed and empty.")
+    for name in nodes.keys() & change.joining:
+        raise conf_files.conflict(f"{name} became a member meanwhile.")
+
+
+def _load(slurm: Slurm, restart: bool) -> str:
+    """Make the controller read its files. Return its complaint, if it has one."""
+    if restart:
+        _systemd.restart(_UNIT)
+    else:
+        done = slurm.run("scontrol", "reconfigure", check=False)
+        if done.returncode:
+            return last_words(done)
+    deadline = time.monotonic() + _START_SECONDS
+    while not _primary_is_up(slurm):
+        if not _systemd.is_active(_UNIT) or time.monotonic() > deadline:
+            return _systemd.last_errors(_UNIT)
+        time.sleep(0.3)
+    return ""
+
+
+def _primary_is_up(slurm: Slurm) -> bool:
+    return next(iter(slurm.controllers().values()), False)
+
+
+def _difference(nodes: Mapping[str, Node], reload: Reload) -> str:
+    wrong = [name for name in reload.joining if name not in nodes] + [name for name in reload.leaving if name in nodes]
+    return f"it does not show the change to {some(wrong)}" if wrong else ""
+
+
+def _confirm(slurm: Slurm, note: Pending, reload: Reload) -> None:
+    slurm.update(reload.joining, "DRAIN", reload.marker)
+    for host, services in reload.behind.items():
+        note.behind[host] = sorted({*note.behind.get(host, []), *services})
+    for name in (*reload.joining, *reload.leaving):
+        note.behind.pop(name, None)
+    note.departed += reload.leaving
+    note.serial = max(note.serial + 1, time.time_ns() // 1_000_000)
+    note.reload = None
+    note.save()
+
+
+def _roll_back(slurm: Slurm, note: Pending, reload: Reload, restart: bool) -> None:
+    conf_files.restore(reload.backups, reload.written)
+    complaint = _load(slurm, restart or not _primary_is_up(slurm))
+    if complaint:
+        raise FleetError(
+            f"The old configuration is back, but slurmctld does not start with it: {complaint}.",
+            "Running jobs go on. Start slurmctld by hand now, then run again.",
+        )
+    note.reload = None
+    note.save()
+
+
+def _settle(slurm: Slurm) -> None:
+    """Finish a change that a killed run got the controller to load, and undo one that it did not."""
+    note = pending.load()
+    reload = note.reload
+    if not reload:
+        return
+    if _primary_is_up(slurm) and (reload.joining or reload.leaving) and not _difference(slurm.nodes(), reload):
+        _confirm(slurm, note, reload)
+    else:
+        _roll_back(slurm, note, reload, restart=False)
+
+
+def _caught_up(note: Pending, change: Change) -> list[str]:
+    # After a later change, a host is behind again.
+    return [host for host, serial in change.caught_up.items() if host in note.behind and int(serial) == note.serial]
+
+
+def _record_caught_up(slurm: Slurm, change: Change) -> None:
+    note = pending.load()
+    caught_up = _caught_up(note, change)
+    if any(not note.behind[host] for host in caught_up):
+        # These got new files and no restart; this makes their slurmd read them.
+        complaint = _load(slurm, restart=False)
+        if complaint:
+            raise FleetError(f"`scontrol reconfigure` failed: {complaint}.", "Fix that, then run again.")
+    for host in caught_up:
+        del note.behind[host]
+    note.save()

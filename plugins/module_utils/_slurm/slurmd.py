@@ -1,0 +1,169 @@
+"""Holds, starts and stops slurmd on one node, through a systemd drop-in that leaves the site's unit alone."""
+
+from __future__ import annotations
+
+import os
+import pwd
+import re
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, Callable, Iterable, Mapping, Sequence
+
+from .. import _files, _systemd
+from .._commands import run
+from .._errors import FleetError
+from .._steps import Steps
+from . import conf_copy
+from .candidate import find_slurmd, refuse_if_running_jobs
+from .conf_files import ConfFile
+
+_UNIT = Path("/etc/systemd/system/slurmd.service")
+# Sorts after the site's own drop-ins.
+_DROP_IN = Path(f"{_UNIT}.d/zz-gpufleet.conf")
+_HOLD = Path(f"{_UNIT}.d/zzz-gpufleet-hold.conf")
+
+_HOLD_TEXT = f"""\
+# gpufleet.cluster keeps slurmd from starting until the controller has this node closed.
+# add_nodes removes this file.
+[Unit]
+ConditionPathExists=!{_HOLD}
+"""
+
+_UNIT_TEXT = """\
+# Written by gpufleet.cluster, since this Slurm install came with no unit.
+[Unit]
+Description=Slurm node daemon
+After=munge.service network-online.target remote-fs.target
+Wants=network-online.target
+
+[Service]
+ExecStart={slurmd} -D
+KillMode=process
+Delegate=yes
+TasksMax=infinity
+LimitNOFILE=131072
+LimitMEMLOCK=infinity
+LimitSTACK=infinity
+
+[Install]
+WantedBy=multi-user.target
+"""
+
+
+def stopped() -> Steps:
+    refuse_if_running_jobs()
+    steps = Steps()
+    unit = _systemd.show("slurmd", "ActiveState", "UnitFileState")
+    if unit["ActiveState"] not in ("inactive", "failed") or unit["UnitFileState"] == "enabled":
+        steps.systemctl("disable", "--now", "slurmd")
+    return steps
+
+
+def held() -> Steps:
+    """Stopped, and kept so even if a reboot or a configuration tool tries to start it."""
+    steps = stopped()
+    if not _HOLD.exists():
+        steps.put(_HOLD, _HOLD_TEXT)
+        steps.systemctl("daemon-reload")
+    return steps
+
+
+@dataclass
+class Setup:
+    name: str
+    cluster: Mapping[str, Any]
+    munge_key: bytes
+    munge_key_path: str
+    files: Sequence[ConfFile]
+    dynamic: Mapping[str, Any] | None
+    prefix: str | None
+
+
+def started(setup: Setup) -> Steps:
+    slurmd = find_slurmd(setup.prefix)
+    if not slurmd:
+        raise FleetError("slurmd is not installed.", "Install it, or set fleet_slurm_prefix.")
+    steps = Steps()
+    _install_key(steps, setup)
+    _install_files(steps, setup)
+    for folder in _folders(setup):
+        steps.add(f"create {folder}", partial(os.makedirs, exist_ok=True), folder)
+    command = _site_command(run(["systemctl", "cat", "slurmd"], check=False).stdout)
+    if not command:
+        steps.put(_UNIT, _UNIT_TEXT.format(slurmd=slurmd))
+    steps.put(_DROP_IN, drop_in(command or f"{slurmd} -D", slurmd, setup))
+    if _HOLD.exists():
+        steps.add(f"remove {_HOLD}", _HOLD.unlink)
+    if steps.todo or not _systemd.is_active("slurmd"):
+        steps.systemctl("daemon-reload")
+        steps.systemctl("enable", "munge", "slurmd")
+        steps.restart("slurmd")
+    return steps
+
+
+def _install_key(steps: Steps, setup: Setup) -> None:
+    path, current = setup.munge_key_path, _files.read(setup.munge_key_path)
+    if current != setup.munge_key:
+        if current is not None:
+            steps.add(f"back up {path}", _files.back_up, path)
+        user = pwd.getpwnam(_systemd.show("munge", "User")["User"] or "root")
+        steps.add(f"write {path}", _files.write, path, setup.munge_key, 0o400, (user.pw_uid, user.pw_gid))
+    # A run that was killed may have written the key and not restarted munge.
+    if current != setup.munge_key or not _systemd.is_active("slurmd"):
+        steps.restart("munge")
+
+
+def _install_files(steps: Steps, setup: Setup) -> None:
+    distribution = setup.cluster["distribution"]
+    outdated = [] if distribution == "configless" else conf_copy.outdated(setup.files)
+    if outdated and distribution == "shared":
+        raise FleetError(
+            f"It does not see the controller's {outdated[0].path}.",
+            "Mount the shared folder (a before_join hook can), or set fleet_slurm_distribution=copied.",
+        )
+    conf_copy.install(steps, outdated)
+
+
+def _folders(setup: Setup) -> list[str]:
+    """slurmd makes its spool folder, but not the folders above that, its log and its pid file."""
+    parents = {os.path.dirname(path.rstrip("/")) for path in setup.cluster["slurmd_files"]}
+    return sorted(folder for folder in parents if folder and "%" not in folder and not os.path.isdir(folder))
+
+
+def _site_command(units: str) -> str:
+    """The last ExecStart in `systemctl cat`, our own drop-in aside."""
+    theirs = units.partition(f"# {_DROP_IN}\n")[0].replace("\\\n", " ")
+    commands: list[str] = re.findall(r"^\s*ExecStart\s*=\s*(.*?)\s*$", theirs, re.MULTILINE)
+    return commands[-1] if commands else ""
+
+
+def drop_in(command: str, slurmd: str, setup: Setup) -> str:
+    cluster = setup.cluster
+    options = ["-N", setup.name]
+    if cluster["distribution"] == "configless":
+        servers = [f"{controller['address']}:{cluster['port']}" for controller in cluster["controllers"]]
+        options += ["--conf-server", ",".join(servers)]
+    else:
+        options += ["-f", cluster["conf_path"]]
+    if setup.dynamic is not None:
+        # State counts only when the controller does not know the node yet, so a reboot does not drain it.
+        options += ["-Z", "--conf", _node_line({**setup.dynamic, "State": "DRAIN"})]
+    program, _, rest = command.partition(" ")
+    if os.path.basename(program) == "slurmd":
+        command = f"{slurmd} {rest}"
+    return (
+        "# Written by gpufleet.cluster when it added this node.\n"
+        # Debian's unit silently skips a slurmd that has no slurm.conf of its own.
+        "[Unit]\nConditionPathExists=\n\n"
+        f"[Service]\nExecStart=\nExecStart={command} {_quoted(options)}\n"
+    )
+
+
+def _node_line(attributes: Mapping[str, Any]) -> str:
+    return " ".join(f'{key}="{value}"' if " " in str(value) else f"{key}={value}" for key, value in attributes.items())
+
+
+def _quoted(words: Iterable[str]) -> str:
+    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "%": "%%", "$": "$$"})
+    return " ".join(word if re.fullmatch(r"[\w./:,-]+", word) else f'"{word.translate(escapes)}"' for word in words)

@@ -1,0 +1,17 @@
+"""Wording that messages share."""
+
+from __future__ import annotations
+
+from typing import Iterable
+
+
+def some(items: Iterable[str], most: int = 8) -> str:
+    """A list short enough to read, however many items there are."""
+    every = list(items)
+    rest = f" and {len(every) - most} more" if len(every) > most else ""
+    return ", ".join(every[:most]) + rest
+
+
+def failure(cause: str, remedy: str) -> dict[str, str]:
+    """One node's entry in a result's `failures`."""
+    return {"cause": cause, "remedy": remedy}

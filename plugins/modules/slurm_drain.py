@@ -1,0 +1,145 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: slurm_drain
+short_description: Drain, down or resume Slurm nodes without losing a job
+description:
+  - Runs on the controller, and takes any number of nodes in a fixed number of Slurm commands.
+  - "Writes the reason as a marker, C(gpufleet/1 <intent>: <who and why>). A reason that somebody else wrote is kept,
+    and their drain is not lifted."
+  - A node is empty when no job is running, suspended or completing on it.
+author:
+  - The gpufleet.cluster maintainers (@gpufleet)
+extends_documentation_fragment:
+  - gpufleet.cluster.attributes
+  - gpufleet.cluster.slurm
+  - gpufleet.cluster.slurm.lock
+options:
+  nodes:
+    description: Node names, as a list or as text with commas, spaces and ranges. Each must exist. V(ALL) is refused.
+    type: raw
+    required: true
+  state:
+    description:
+      - V(drained) lets running jobs finish and starts no new one.
+      - V(down) drains first, and refuses a busy node unless O(force) is set.
+      - V(resumed) opens nodes that carry our marker, with no health check. The C(resume_nodes) playbook has one.
+    type: str
+    choices: [drained, down, resumed]
+    default: drained
+  reason:
+    description: Your words or ticket number, kept in the marker.
+    type: str
+    default: ""
+  intent:
+    description:
+      - The marker's intent. By default a node keeps the one that it has, or gets V(drained).
+      - With O(state=resumed), only nodes with this intent are opened.
+    type: str
+    choices: [joining, failed, drained, unhealthy, removing]
+  markers:
+    description: By node name, a dictionary with an C(intent) and a C(reason) in place of the two options above.
+    type: dict
+    default: {}
+  relabel:
+    description: Only rewrite the marker, on those of the nodes that exist and that we have closed already.
+    type: bool
+    default: false
+  wait:
+    description: Wait until the nodes are empty, and show the jobs that are left every 20 seconds.
+    type: bool
+    default: true
+  timeout:
+    description: How long to wait, in seconds or as text such as V(90m). Then the task fails, and the nodes stay closed.
+    type: raw
+    default: 3600
+  force:
+    description: Allow a change that ends or requeues jobs.
+    type: bool
+    default: false
+  take_over:
+    description: Replace somebody else's reason, or lift their drain.
+    type: bool
+    default: false
+  max_unavailable:
+    description: Refuse to leave more than this count, or percentage, of any partition out of service.
+    type: raw
+"""
+
+EXAMPLES = r"""
+- name: Drain two nodes, and wait up to a day for their jobs
+  gpufleet.cluster.slurm_drain:
+    nodes: gpu[03-04]
+    reason: firmware update, ticket 4711
+    timeout: 24h
+  become: true
+
+- name: Open them again
+  gpufleet.cluster.slurm_drain:
+    nodes: [gpu03, gpu04]
+    state: resumed
+  become: true
+"""
+
+RETURN = r"""
+changed_nodes:
+  description: The nodes whose state or reason changed.
+  returned: success
+  type: list
+  elements: str
+busy:
+  description: For each node that is not empty, its jobs, each with C(id), C(state), C(user) and C(ends).
+  returned: success, and on a timeout
+  type: dict
+failures:
+  description: For each node that failed while the others went on, the C(cause) and the C(remedy).
+  returned: success, and when single nodes failed
+  type: dict
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._fleet.budget import Budget
+from ..module_utils._fleet.marker import INTENTS
+from ..module_utils._module import run_module
+from ..module_utils._slurm import client, drain, lock
+
+ARGUMENT_SPEC = {
+    **client.ARGUMENT_SPEC,
+    **lock.ARGUMENT_SPEC,
+    # The action plugin expands nodes into a list, and does the waiting.
+    "nodes": {"type": "raw", "required": True},
+    "wait": {"type": "bool", "default": True},
+    "timeout": {"type": "raw", "default": 3600},
+    "state": {"type": "str", "choices": ["drained", "down", "resumed"], "default": "drained"},
+    "reason": {"type": "str", "default": ""},
+    "intent": {"type": "str", "choices": list(INTENTS)},
+    "markers": {"type": "dict", "default": {}},
+    "relabel": {"type": "bool", "default": False},
+    "force": {"type": "bool", "default": False},
+    "take_over": {"type": "bool", "default": False},
+    "max_unavailable": {"type": "raw"},
+}
+
+
+def change(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    request = drain.Request(
+        names=params["nodes"],
+        budget=None if params["max_unavailable"] in (None, "") else Budget(params["max_unavailable"]),
+        **{key: params[key] for key in ("state", "actor", "intent", "reason", "markers", "relabel", "take_over", "force")},
+    )
+    return drain.run(client.Slurm(params["prefix"]), lock.Lock.from_params(params), request, check_mode)
+
+
+def main() -> None:
+    module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
+    run_module(module, lambda: change(module.params, module.check_mode))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,136 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: slurm_smoke_test
+short_description: Prove closed Slurm nodes with a job that only we can start
+description:
+  - Runs on the controller. It reserves the nodes, undrains them, runs one GPU job on each and optionally one across
+    them all, and drains them again. No user's job can start on them meanwhile, even if the task is killed.
+  - The nodes must be empty, and closed with the intent V(joining) or V(failed), or with no reason.
+  - Check mode tests only that the user and a partition allow such a job.
+author:
+  - The gpufleet.cluster maintainers (@gpufleet)
+extends_documentation_fragment:
+  - gpufleet.cluster.attributes.plain
+  - gpufleet.cluster.slurm
+  - gpufleet.cluster.slurm.lock
+options:
+  nodes:
+    description: Node names.
+    type: list
+    elements: str
+    required: true
+  user:
+    description: Who runs the jobs.
+    type: str
+    default: root
+  reason:
+    description: For the marker that the nodes get afterwards.
+    type: str
+    default: ""
+  command:
+    description: A shell command for each node. E(GPUFLEET_GPUS) holds the number of GPUs that it was given.
+    type: str
+    required: true
+  arguments:
+    description: More options for srun, for both jobs.
+    type: list
+    elements: str
+    default: []
+  timeout:
+    description: Seconds that the command may take.
+    type: int
+    default: 300
+  acceptance_command:
+    description:
+      - A shell command to run as one job across the nodes that passed.
+      - If it fails, it is run on pairs of nodes to find those to blame, and then on the rest.
+    type: str
+  acceptance_arguments:
+    description: More options for srun, for the acceptance job.
+    type: list
+    elements: str
+    default: []
+  acceptance_timeout:
+    description: Seconds that each acceptance job may take.
+    type: int
+    default: 600
+  acceptance_floor:
+    description: The least C(Avg bus bandwidth), in GB/s, that the acceptance job must print.
+    type: float
+  acceptance_min_nodes:
+    description: With fewer healthy nodes than this, all fail, since the job would not test the network.
+    type: int
+    default: 2
+"""
+
+EXAMPLES = r"""
+- name: Run nvidia-smi on two new nodes
+  gpufleet.cluster.slurm_smoke_test:
+    nodes: [gpu03, gpu04]
+    command: nvidia-smi
+  become: true
+"""
+
+RETURN = r"""
+details:
+  description: What each node passed.
+  returned: success, and when single nodes failed
+  type: dict
+failures:
+  description: For each node that failed, the C(cause) and the C(remedy).
+  returned: success, and when single nodes failed
+  type: dict
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._module import run_module
+from ..module_utils._slurm import client, lock
+from ..module_utils._slurm.smoke import Job, Prover
+
+ARGUMENT_SPEC = {
+    **client.ARGUMENT_SPEC,
+    **lock.ARGUMENT_SPEC,
+    "nodes": {"type": "list", "elements": "str", "required": True},
+    "user": {"type": "str", "default": "root"},
+    "reason": {"type": "str", "default": ""},
+    "command": {"type": "str", "required": True},
+    "arguments": {"type": "list", "elements": "str", "default": []},
+    "timeout": {"type": "int", "default": 300},
+    "acceptance_command": {"type": "str"},
+    "acceptance_arguments": {"type": "list", "elements": "str", "default": []},
+    "acceptance_timeout": {"type": "int", "default": 600},
+    "acceptance_floor": {"type": "float"},
+    "acceptance_min_nodes": {"type": "int", "default": 2},
+}
+
+
+def prove(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    prover = Prover(client.Slurm(params["prefix"]), lock.Lock.from_params(params), params["user"], params["reason"])
+    if check_mode:
+        prover.check()
+        return {"changed": True, "details": {}, "failures": {}}
+    acceptance = Job(
+        params["acceptance_command"],
+        params["acceptance_timeout"],
+        params["arguments"] + params["acceptance_arguments"],
+        params["acceptance_floor"],
+        params["acceptance_min_nodes"],
+    )
+    smoke = Job(params["command"], params["timeout"], params["arguments"])
+    return prover.prove(params["nodes"], smoke, acceptance if acceptance.command else None)
+
+
+def main() -> None:
+    module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
+    run_module(module, lambda: prove(module.params, module.check_mode))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,100 @@
+"""The workflows' use of gpu_preflight: its options, comparing nodes, baselines and the verdict."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ...module_utils._errors import FleetError
+from ...module_utils._preflight import selection
+from ...module_utils._preflight.compare import compare
+from ...module_utils._preflight.options import validate_options
+from ...module_utils._text import failure
+from .gpu_models import is_model
+from .run import NodeRun, Run
+
+MEMBERS_PER_MODEL = 3
+_BASELINE_FORMAT = 1
+
+
+def options(settings: Mapping[str, Any], platform: str | None) -> dict[str, Any]:
+    """A host's options for gpu_preflight, checked before anything runs."""
+    from_variables = {
+        "platform": platform,
+        "expected_gpus": settings["expected_gpus"],
+        "baseline": _load_baseline(settings["baseline"]) if settings["baseline"] else None,
+    }
+    merged = {**{name: value for name, value in from_variables.items() if value is not None}, **settings["preflight"]}
+    validate_options(merged)
+    return merged
+
+
+def _load_baseline(path: str) -> list[Any]:
+    remedy = "Save one with preflight.yml and fleet_save_baseline."
+    try:
+        saved = json.loads(Path(path).expanduser().read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise FleetError(f"The baseline {path} cannot be read: {error}.", remedy) from None
+    if not isinstance(saved, dict) or saved.get("format") != _BASELINE_FORMAT or not saved.get("profiles"):
+        raise FleetError(f"{path} is not a baseline of format {_BASELINE_FORMAT}.", remedy)
+    return list(saved["profiles"])
+
+
+def save_baseline(run: Run) -> None:
+    path = Path(os.path.expanduser(run.settings["save_baseline"]))
+    profiles = [node.profile for node in run.nodes.values() if not node.failed and node.profile.get("model")]
+    if not profiles:
+        raise FleetError("No GPU node passed, so no baseline was saved.", "Run it on healthy nodes.")
+    if run.check_mode:
+        run.plan.append(f"save a baseline of {len(profiles)} node(s) to {path}")
+        return
+    try:
+        path.write_text(json.dumps({"format": _BASELINE_FORMAT, "profiles": profiles}, indent=2) + "\n")
+    except OSError as error:
+        raise FleetError(f"The baseline cannot go to {path}: {error.strerror}.", "Give another path.") from None
+    run.note(f"Saved a baseline of {len(profiles)} node(s) to {path}.")
+
+
+def plan_preflight(run: Run) -> None:
+    for node in run.nodes.values():
+        if not node.host:
+            raise FleetError(f"The inventory has no host {node.name}.", "Add it, or correct the name.")
+        node.steps, node.outcome = ["preflight", "compare"], "passed"
+
+
+def members_to_sample(run: Run) -> list[str]:
+    wanting = [node for node in run.due("compare") if selection.will_run("peers", _settings(node))]
+    models = {node.profile.get("model") for node in wanting} - {None}
+    return [
+        host
+        for gpu_type, hosts in run.models.items()
+        if any(is_model(gpu_type, str(model)) for model in models)
+        for host in hosts
+    ]
+
+
+def _settings(node: NodeRun) -> Any:
+    return validate_options(node.settings["preflight"])
+
+
+def compare_all(run: Run) -> None:
+    """With members of the same model or, where there are none, with the other candidates."""
+    candidates = {node.name: node.profile for node in run.due("compare")}
+    for node in run.due("compare"):
+        alike = {name: found for name, found in run.profiles.items() if found.get("model") == node.profile.get("model")}
+        others = {name: found for name, found in candidates.items() if name != node.name}
+        node.checks += selection.apply_options([compare(node.profile, alike or others)], _settings(node))
+
+
+def objection(node: NodeRun) -> dict[str, str] | None:
+    """Why the node's checks turn it away, if they do."""
+    found = selection.blocking(node.checks, _settings(node))
+    if not found:
+        return None
+    return failure(
+        " ".join(f"Check {check['name']}: {check['message'].rstrip('.')}." for check in found),
+        " ".join(dict.fromkeys(check["remedy"] for check in found)),
+    )

@@ -1,0 +1,201 @@
+"""Takes a step's result into the run, and moves its nodes on. docs/architecture.md lists the keys of a result."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils._errors import FleetError
+from ...module_utils._fleet.marker import HELD
+from ...module_utils._fleet.member import describe_jobs
+from ...module_utils._text import failure, some
+from . import gate, steps
+from .inventory import Inventory
+from .planner import Planner, reopen_busy
+from .run import NodeRun, Run
+from .steps import STEPS
+
+Result = Mapping[str, Any]
+
+# A failure in one of these is about the node itself, and goes into its marker.
+_VERDICTS = ("preflight", "compare", "before_join", "prepare", "start", "prove", "before_open")
+_PLANS = ("plan_join", "plan_leave")
+
+
+def record(run: Run, step: str, host: str, result: Result) -> None:
+    problem = _problem(step, result)
+    try:
+        if step in run.chores:
+            run.chores[step].remove(host)
+            if not run.chores[step]:
+                del run.chores[step]
+            _CHORES[step](run, host, result, problem)
+        elif STEPS[step].on_each_host:
+            if node := steps.node_on(run, step, host):
+                _record_host(run, step, node, result, problem)
+        else:
+            _record_batch(run, step, result, problem)
+    except FleetError as error:
+        run.stop(error)
+    _compare_when_ready(run, sampled=step == "sample")
+
+
+def _problem(step: str, result: Result) -> dict[str, str] | None:
+    """The failure of the step as a whole."""
+    items = [item for item in result.get("results", ()) if item.get("failed") or item.get("unreachable")]
+    source = items[0] if items else result
+    message = " ".join(str(source.get("stderr") or source.get("msg") or "no message").split(" ")).strip()
+    if source.get("unreachable"):
+        return failure(f"Unreachable over SSH: {message.rstrip('.')}.", "Check the host and its login, then run again.")
+    if not source.get("failed") or source.get("failures"):
+        return None
+    if STEPS[step].tasks_from == "hook":
+        return failure(f"The {step} hook failed: {message.rstrip('.')}.", "Fix the hook or its cause, then run again.")
+    remedy = source.get("remedy", "")
+    cause = message[: len(message) - len(remedy)].strip()
+    return failure(cause, remedy if "remedy" in source else "Fix that, then run again.")
+
+
+def _advance(node: NodeRun, run: Run) -> None:
+    node.done.append(node.steps.pop(0))
+    if node.steps == ["mark"] and not node.failed:
+        node.marker = {"intent": "joining", "reason": f"{run.settings['reason']} {HELD}".strip()}
+        node.remedy = "resume_nodes opens it."
+
+
+def _fail(run: Run, node: NodeRun, found: Mapping[str, str]) -> None:
+    step = node.steps[0]
+    node.fail(found["cause"], found["remedy"], found.get("outcome", "failed"))
+    if step in _VERDICTS and (node.before or "join" in node.done):
+        never_opened = run.workflow == "add" or (node.before and node.before["never_opened"])
+        node.marker = {"intent": "failed" if never_opened else "unhealthy", "reason": found["cause"]}
+        node.steps = ["mark"]
+
+
+def _record_host(run: Run, step: str, node: NodeRun, result: Result, problem: dict[str, str] | None) -> None:
+    if step == "stop" and result.get("unreachable"):
+        node.detail, problem = "unreachable, so its services were not stopped", None
+        node.remedy = "Disable them before it comes back."
+    node.facts.update(result.get("node", {}))
+    if problem:
+        _fail(run, node, problem)
+    else:
+        _advance(node, run)
+
+
+def _compare_when_ready(run: Run, sampled: bool) -> None:
+    """Comparing needs every candidate's profile and then the members', and no task of its own."""
+    if run.due("preflight") or "sample" in run.chores or not run.due("compare"):
+        return
+    if not sampled and (hosts := gate.members_to_sample(run)):
+        run.chores["sample"] = hosts
+        return
+    gate.compare_all(run)
+    for node in run.due("compare"):
+        if found := gate.objection(node):
+            _fail(run, node, found)
+        else:
+            _advance(node, run)
+
+
+def _record_batch(run: Run, step: str, result: Result, problem: dict[str, str] | None) -> None:
+    due = run.due(step)
+    if problem and step in ("notify", "mark") and (step == "notify" or all(node.failed for node in due)):
+        run.note(f"{STEPS[step].title}: {problem['cause']}")
+    elif problem and step == "after_leave":
+        run.error = f"{problem['cause']} The nodes are gone, so a rerun skips this hook. Do its work by hand."
+    elif problem:
+        raise FleetError(**problem)
+    _take_news(run, result)
+    for node in due:
+        node.facts.update(result.get("node_facts", {}).get(node.name, {}))
+        if step in ("close", "recheck", "wait", "force"):
+            node.jobs = result["busy"].get(node.name, [])
+        if node.name in result.get("failures", {}):
+            _fail(run, node, result["failures"][node.name])
+        elif step in ("recheck", "wait", "force") and node.name in result["busy"]:
+            _still_busy(run, step, node)
+        else:
+            node.detail = result.get("details", {}).get(node.name, node.detail)
+            _advance(node, run)
+    if "peers" in result:
+        _take_peers(run, result["peers"], "check_peers" if step in _PLANS else "update_peers")
+
+
+def _take_news(run: Run, result: Result) -> None:
+    run.plan += [line for line in result.get("plan", ()) if line not in run.plan]
+    run.backups += result.get("backups", ())
+    for note in result.get("notes", ()):
+        run.note(note)
+
+
+def _still_busy(run: Run, step: str, node: NodeRun) -> None:
+    policy, jobs = run.settings["on_timeout"], describe_jobs(node.jobs)
+    if step == "recheck" or (step == "wait" and policy == "force"):
+        node.steps[0] = "wait" if step == "recheck" else "force"
+        node.detail = "" if step == "recheck" else f"ended by force: {jobs}"
+    elif policy == "detach":
+        node.finish("draining", f"still runs {jobs}", "Run again later to finish.")
+    elif policy == "resume" and node.host and node.before and (node.before["open"] or node.before["intent"] == "removing"):
+        node.fail(f"Not removed in time: it still runs {jobs}.", "Run again with a longer fleet_drain_timeout.", "reopened")
+        reopen_busy(run, node, "removing")
+    else:
+        node.fail(f"It still runs {jobs}.", "It stays closed. Run again to go on waiting, or use resume_nodes.", "draining")
+
+
+def _take_peers(run: Run, peers: Mapping[str, Any], chore: str) -> None:
+    inventory = Inventory(run.inventory)
+    hosts = {name: inventory.host(name) for name in peers}
+    usable = {name: host for name, host in hosts.items() if host and (run.limit is None or host in run.limit)}
+    if missing := [name for name in peers if name not in usable]:
+        cause = f"{some(missing)} must take the new configuration, but is outside the inventory or --limit."
+        remedy = "Add it to the inventory, and select nodes with fleet_nodes instead of --limit."
+        if chore == "check_peers":
+            raise FleetError(cause, remedy)
+        run.note(f"{cause} {remedy}")
+    run.peers.update({host: {"name": name, "work": peers[name]} for name, host in usable.items()})
+    if usable:
+        run.chores[chore] = list(usable.values())
+
+
+def _survey(run: Run, host: str, result: Result, problem: dict[str, str] | None) -> None:
+    if problem:
+        raise FleetError(f"{run.settings['controller']}: {problem['cause']}", problem["remedy"])
+    run.cluster, run.facts, run.obstacles = result["cluster"], result["facts"], result["obstacles"]
+    Planner(run, result).plan()
+    if run.workflow in ("add", "remove"):
+        _take_news(run, result)
+        _take_peers(run, result["peers"], "update_peers")
+
+
+def _sample(run: Run, host: str, result: Result, problem: dict[str, str] | None) -> None:
+    if problem or result["verdict"] == "fail":
+        run.note(f"{host} could not be read, so no node was compared with it.")
+    else:
+        run.profiles[host] = result["profile"]
+
+
+def _check_peer(run: Run, host: str, result: Result, problem: dict[str, str] | None) -> None:
+    if problem:
+        raise FleetError(f"{host} must take the new configuration. {problem['cause']}", problem["remedy"])
+
+
+def _update_peer(run: Run, host: str, result: Result, problem: dict[str, str] | None) -> None:
+    _check_peer(run, host, result, problem)
+    run.peers[host]["receipt"] = result["receipt"]
+    run.chores["settle"] = [run.anchor]
+
+
+def _settle(run: Run, host: str, result: Result, problem: dict[str, str] | None) -> None:
+    if problem:
+        raise FleetError(**problem)
+    run.peers.clear()
+
+
+_CHORES = {
+    "survey": _survey,
+    "sample": _sample,
+    "check_peers": _check_peer,
+    "update_peers": _update_peer,
+    "settle": _settle,
+}

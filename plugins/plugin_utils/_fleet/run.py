@@ -1,0 +1,124 @@
+"""One playbook run: its nodes, and the steps that each has left.
+
+Plays and worker processes share it through a file in Ansible's temporary folder, which goes with the process.
+Nothing in it outlives the run, so progress always comes from the cluster.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ansible import constants
+
+from ...module_utils._errors import FleetError
+
+
+@dataclass
+class NodeRun:
+    name: str
+    # Its name in the inventory, if it is there.
+    host: str | None = None
+    steps: list[str] = field(default_factory=list)
+    done: list[str] = field(default_factory=list)
+    # What it will be once its steps are done: added, removed, unchanged, ...
+    outcome: str = "unchanged"
+    failed: bool = False
+    detail: str = ""
+    remedy: str = ""
+    # The platform's view of it when the run began; None if it was no member.
+    before: dict[str, Any] | None = None
+    # The marker that its next `close` or `mark` writes, or that `open` must find.
+    marker: dict[str, str] = field(default_factory=dict)
+    jobs: list[dict[str, str]] = field(default_factory=list)
+    settings: dict[str, Any] = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)
+    gpus: list[dict[str, Any]] | None = None
+    checks: list[dict[str, str]] = field(default_factory=list)
+    profile: dict[str, Any] = field(default_factory=dict)
+
+    def finish(self, outcome: str, detail: str = "", remedy: str = "") -> None:
+        self.steps, self.outcome, self.detail, self.remedy = [], outcome, detail, remedy
+
+    def fail(self, cause: str, remedy: str, outcome: str = "failed") -> None:
+        self.finish(outcome, cause, remedy)
+        self.failed = True
+
+
+@dataclass
+class Run:
+    workflow: str
+    started: str
+    actor: str
+    check_mode: bool
+    # The host whose plays do the cluster-wide steps, by delegation if --limit leaves out the controller.
+    anchor: str
+    report_dir: str = ""
+    settings: dict[str, Any] = field(default_factory=dict)
+    inventory: list[str] = field(default_factory=list)
+    # The hosts that --limit leaves; None without one.
+    limit: list[str] | None = None
+    nodes: dict[str, NodeRun] = field(default_factory=dict)
+    # Steps that are due for the run as a whole, with the hosts that still have to do them.
+    chores: dict[str, list[str]] = field(default_factory=dict)
+    cluster: dict[str, Any] = field(default_factory=dict)
+    # Other hosts that must take a change, by inventory name.
+    peers: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # Members that candidates could be compared with, and the profiles of those that were read.
+    models: dict[str, list[str]] = field(default_factory=dict)
+    profiles: dict[str, dict[str, Any]] = field(default_factory=dict)
+    facts: dict[str, str] = field(default_factory=dict)
+    obstacles: list[str] = field(default_factory=list)
+    plan: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    backups: list[str] = field(default_factory=list)
+    # Why the whole run stopped.
+    error: str = ""
+
+    def due(self, step: str) -> list[NodeRun]:
+        return [node for node in self.nodes.values() if node.steps[:1] == [step]]
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def stop(self, error: FleetError) -> None:
+        self.error = self.error or str(error)
+        self.chores.clear()
+        for node in self.nodes.values():
+            if node.steps and not node.failed:
+                node.finish("stopped")
+
+    def save(self) -> None:
+        staged = _path().with_suffix(".new")
+        staged.write_text(json.dumps(self, default=vars))
+        staged.replace(_path())
+
+
+def _path() -> Path:
+    return Path(constants.DEFAULT_LOCAL_TMP, "gpufleet-run.json")
+
+
+def has_begun() -> bool:
+    return _path().exists()
+
+
+def load() -> Run:
+    if not has_begun():
+        raise FleetError("No gpufleet run is under way.", "Use the collection's playbooks, such as add_nodes.")
+    values = json.loads(_path().read_text())
+    return Run(**{**values, "nodes": {name: NodeRun(**node) for name, node in values["nodes"].items()}})
+
+
+@contextmanager
+def editing() -> Iterator[Run]:
+    with _path().with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        run = load()
+        yield run
+        run.save()

@@ -1,0 +1,120 @@
+"""Reads the operator's `fleet_*` variables. The roles' argument specs are the one list of them."""
+
+from __future__ import annotations
+
+import difflib
+import os
+import shlex
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from ...module_utils._errors import FleetError
+from ...module_utils._fleet.budget import Budget
+from .. import _duration, _hostlist
+
+PREFIX = "fleet_"
+HOOKS = ("before_join", "before_open", "after_drain", "after_leave")
+
+_ROLES = Path(__file__).resolve().parents[3] / "roles"
+# Ignoring either would make a run do more than was asked.
+_NOT_YET = ("fleet_select", "fleet_plan")
+# The entry points of an argument spec: variables of the cluster, and variables that may differ by host.
+CLUSTER, HOST = "main", "inspect"
+
+
+def platforms() -> list[str]:
+    return sorted(path.parents[1].name for path in _ROLES.glob("*/tasks/survey.yml"))
+
+
+@lru_cache
+def spec(role: str, scope: str) -> dict[str, dict[str, Any]]:
+    entry_points = yaml.safe_load((_ROLES / role / "meta/argument_specs.yml").read_text())["argument_specs"]
+    return {
+        name: {key: value for key, value in option.items() if key != "description"}
+        for name, option in entry_points.get(scope, {}).get("options", {}).items()
+    }
+
+
+def is_set(value: object) -> bool:
+    """AWX sends an unanswered question as an empty string."""
+    return value is not None and not (isinstance(value, str) and not value.strip())
+
+
+def read(specs: Mapping[str, Mapping[str, Any]], *layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Each variable from the first layer that sets it, checked and converted, under its name less the prefix."""
+    given = {}
+    for name, option in specs.items():
+        value = next((layer[name] for layer in layers if name in layer and is_set(layer[name])), None)
+        if isinstance(value, str):
+            value = value.strip().lower() if "choices" in option else value.strip()
+        if value is not None:
+            given[name] = value
+    result = ArgumentSpecValidator(specs).validate(given)
+    if result.error_messages:
+        raise FleetError(f"{result.error_messages[0].rstrip('.')}.", "See docs/variables.md for what it takes.")
+    return {name[len(PREFIX) :]: value for name, value in result.validated_parameters.items()}
+
+
+def refuse_mistakes(variables: Mapping[str, Any]) -> None:
+    if "_raw_params" in variables:
+        raise FleetError(
+            f"Ansible cut a -e value at a space, and dropped {variables['_raw_params']!r}.",
+            "Use commas, as in -e fleet_nodes=gpu03,gpu04, or JSON, as in -e '{\"fleet_reason\": \"fan swap\"}'.",
+        )
+    known = [name[len(PREFIX) :] for role in ("fleet", *platforms()) for s in (CLUSTER, HOST) for name in spec(role, s)]
+    for name in variables:
+        if name in _NOT_YET and is_set(variables[name]):
+            raise FleetError(f"This release does not support {name}.", "Unset it, and name the nodes in fleet_nodes.")
+        if name.startswith(PREFIX) and name[len(PREFIX) :] not in known:
+            for close in difflib.get_close_matches(name[len(PREFIX) :], known, n=1, cutoff=0.85):
+                raise FleetError(f"{name} is not one of our variables.", f"Did you mean {PREFIX}{close}?")
+
+
+def refine(settings: dict[str, Any], login_group: Iterable[str]) -> dict[str, Any]:
+    """Parse and check what an argument spec cannot."""
+    durations = {
+        name: _duration.seconds(settings[name], PREFIX + name)
+        for name in ("drain_timeout", "smoke_timeout", "acceptance_timeout")
+    }
+    for name in ("smoke_timeout", "acceptance_timeout"):
+        if not durations[name]:
+            raise FleetError(f"{PREFIX}{name} is 0.", "Give the job time to run, such as 5m.")
+    if (settings["count"] or 0) < 0:
+        raise FleetError(f"fleet_count is {settings['count']}.", "Give the size that the group should have.")
+    smoke_script = (_ROLES / "fleet/files/gpu_smoke.py").read_text()
+    return {
+        **settings,
+        **durations,
+        "max_unavailable": Budget(settings["max_unavailable"]).text,
+        "reason": settings["reason"] or "",
+        "hooks": _hooks(settings["hooks"]),
+        "login_nodes": list(login_group) if settings["login_nodes"] is None else _hostlist.typed(settings["login_nodes"]),
+        "smoke_command": settings["smoke_command"] or shlex.join(["exec", "python3", "-c", smoke_script]),
+    }
+
+
+def _hooks(given: Mapping[str, Any]) -> dict[str, str]:
+    hooks = {}
+    for name, path in given.items():
+        if name not in HOOKS:
+            raise FleetError(f"fleet_hooks has no hook {name}.", f"Choose from {', '.join(HOOKS)}.")
+        if is_set(path):
+            hooks[name] = os.path.abspath(os.path.expanduser(str(path)))
+            _check_task_file(name, hooks[name])
+    return hooks
+
+
+def _check_task_file(hook: str, path: str) -> None:
+    remedy = "Give the path of a YAML file that holds a list of tasks."
+    try:
+        # Composing builds no values, so Ansible's own tags pass and aliases are not expanded.
+        document = yaml.compose(Path(path).read_bytes(), yaml.SafeLoader)
+    except (OSError, yaml.YAMLError) as error:
+        raise FleetError(f"The {hook} hook cannot be read: {' '.join(str(error).split())}.", remedy) from None
+    if not isinstance(document, yaml.SequenceNode):
+        raise FleetError(f"The {hook} hook {path} is not a list.", remedy)

@@ -1,0 +1,128 @@
+"""The steps that workflows are made of: where each runs, who supplies its tasks, and what it is given."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from ...module_utils._fleet.member import describe_jobs
+from .. import _hostlist
+from .._duration import clock
+from .inventory import Inventory
+from .run import NodeRun, Run
+
+
+@dataclass(frozen=True)
+class Step:
+    title: str
+    # True for one play host per machine; False for one task for the whole batch.
+    on_each_host: bool = False
+    # platform, fleet, hook, or none for a step that needs no task.
+    tasks_from: str = "platform"
+    changes: bool = True
+
+
+STEPS = {
+    "survey": Step("Read the cluster and plan", changes=False),
+    "preflight": Step("Check GPUs and hosts", on_each_host=True, tasks_from="fleet", changes=False),
+    "sample": Step("Read a few members to compare with", on_each_host=True, tasks_from="fleet", changes=False),
+    "compare": Step("Compare the nodes", tasks_from="none", changes=False),
+    "inspect": Step("Check that the nodes fit the cluster", on_each_host=True, changes=False),
+    "plan_join": Step("Plan the join", changes=False),
+    "plan_leave": Step("Plan the removal", changes=False),
+    "check_peers": Step("Check the hosts that must take the change", on_each_host=True, changes=False),
+    "close": Step("Close the nodes"),
+    "before_join": Step("Run the before_join hook", on_each_host=True, tasks_from="hook"),
+    "prepare": Step("Prepare the nodes", on_each_host=True),
+    "join": Step("Tell the cluster"),
+    "update_peers": Step("Bring the change to the other hosts", on_each_host=True),
+    "settle": Step("Finish the change"),
+    "start": Step("Join closed", on_each_host=True),
+    "prove": Step("Run the smoke job"),
+    "before_open": Step("Run the before_open hook", on_each_host=True, tasks_from="hook"),
+    "open": Step("Open the nodes"),
+    "mark": Step("Mark the nodes that stay closed"),
+    "notify": Step("Tell the users"),
+    "after_drain": Step("Run the after_drain hook", tasks_from="hook"),
+    "recheck": Step("Find the empty nodes"),
+    "wait": Step("Wait for jobs"),
+    "force": Step("End the remaining jobs"),
+    "stop": Step("Stop the nodes' services", on_each_host=True),
+    "leave": Step("Leave the cluster"),
+    "after_leave": Step("Run the after_leave hook", tasks_from="hook"),
+}
+
+
+def route(run: Run, node: NodeRun, *steps: str) -> list[str]:
+    """These steps, less the hooks that are not set and the work on a host that the inventory lacks."""
+    return [
+        name
+        for name in steps
+        if (STEPS[name].tasks_from != "hook" or name in run.settings["hooks"])
+        and (node.host or not STEPS[name].on_each_host)
+    ]
+
+
+def hosts(run: Run, name: str) -> list[str]:
+    if name == "report":
+        return [run.anchor]
+    step = STEPS[name]
+    if step.changes and run.check_mode:
+        return []
+    if name in run.chores:
+        return run.chores[name]
+    due = run.due(name)
+    if step.on_each_host:
+        return [node.host for node in due if node.host]
+    return [run.anchor] if due else []
+
+
+def node_on(run: Run, name: str, host: str) -> NodeRun | None:
+    return next((node for node in run.due(name) if node.host == host), None)
+
+
+def inputs(run: Run, name: str, host: str) -> dict[str, Any]:
+    """What a step's tasks see as `_fleet`."""
+    step = STEPS[name]
+    given = {
+        "role": run.settings["platform"] if step.tasks_from == "platform" else "fleet",
+        "tasks": "hook" if step.tasks_from == "hook" else name,
+        **{key: getattr(run, key) for key in ("workflow", "actor", "anchor", "check_mode", "cluster", "settings")},
+    }
+    if not step.on_each_host:
+        return {**given, **_batch(run, name)}
+    node = node_on(run, name, host)
+    if node is None:
+        return {**given, "peer": run.peers.get(host, {}).get("work")}
+    return {**given, "settings": {**run.settings, **node.settings}, "node": node.name, "facts": node.facts, "nodes": [node.name]}
+
+
+def _batch(run: Run, name: str) -> dict[str, Any]:
+    due = run.due(name)
+    jobs = list({job["id"]: job for node in due for job in node.jobs}.values())
+    given = {
+        "nodes": [node.name for node in due],
+        "jobs": jobs,
+        "users": sorted({job["user"] for job in jobs}),
+    }
+    if name in ("plan_join", "join"):
+        candidates = {node.name: {"facts": node.facts, "gpus": node.gpus, "settings": node.settings} for node in due}
+        return {**given, "candidates": candidates}
+    if name == "notify":
+        inventory = Inventory(run.inventory)
+        audience = [run.settings["controller"], *filter(None, map(inventory.host, run.settings["login_nodes"]))]
+        return {**given, "audience": list(dict.fromkeys(audience)), "notice": _notice(run, due)}
+    if name in ("close", "mark", "open"):
+        return {**given, "markers": {node.name: node.marker for node in due}}
+    receipts = {peer["name"]: peer["receipt"] for peer in run.peers.values() if "receipt" in peer}
+    return {**given, "receipts": receipts}
+
+
+def _notice(run: Run, nodes: list[NodeRun]) -> str:
+    why = f" ({run.settings['reason']})" if run.settings["reason"] else ""
+    lines = [f"{run.actor} is removing {_hostlist.fold(node.name for node in nodes)}{why}. No new job starts there."]
+    if jobs := [job for node in nodes for job in node.jobs]:
+        forced = run.settings["on_timeout"] == "force"
+        fate = f"will be ENDED in {clock(run.settings['drain_timeout'])}" if forced else "may finish first"
+        lines.append(f"These {fate}: {describe_jobs(jobs)}.")
+    return "\n".join(lines)

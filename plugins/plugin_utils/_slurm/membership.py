@@ -1,0 +1,154 @@
+"""Plans a change of Slurm's membership: the edits, who may make them, and who must restart."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils._errors import FleetError
+from ...module_utils._text import failure, some
+from .. import _hostlist
+from .._slurm_conf.config import Config
+from .._slurm_conf.remove import remove
+from . import placement
+from .state import State
+
+OUR_FILES = ("gpufleet_nodes.conf", "gpufleet_gres.conf")
+
+
+@dataclass
+class Plan:
+    config: Config
+    # The nodes that come or go with this plan, and the static ones among them.
+    nodes: list[str] = field(default_factory=list)
+    static: list[str] = field(default_factory=list)
+    failures: dict[str, dict[str, str]] = field(default_factory=dict)
+    node_facts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    restart: bool = False
+    behind: dict[str, list[str]] = field(default_factory=dict)
+    actions: list[str] = field(default_factory=list)
+
+
+class Planner:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._config = Config.load(state.files)
+        self._mode = state.settings["slurm_config_mode"]
+
+    def writable(self, path: str) -> bool:
+        if self._mode == "include":
+            return os.path.basename(path) in OUR_FILES
+        managed = path in self._config.files and self._config.manager(path)
+        return not managed or self._state.settings["slurm_edit_managed"]
+
+    def join(self, candidates: Mapping[str, Mapping[str, Any]]) -> Plan:
+        plan, state = Plan(self._config), self._state
+        alike = defaultdict(list)
+        for name, candidate in candidates.items():
+            try:
+                placed = placement.place(name, candidate, state, self._config, self.writable)
+            except FleetError as error:
+                plan.failures[name] = failure(error.cause, error.remedy)
+                continue
+            plan.node_facts[name] = {"dynamic": dict(placed.attributes) if placed.dynamic else None}
+            if name not in state.nodes:
+                alike[placed].append(name)
+        for placed, names in alike.items():
+            try:
+                plan.config = placement.write(plan.config, names, placed, state, self.writable)
+            except FleetError as error:
+                plan.failures.update(dict.fromkeys(names, failure(error.cause, error.remedy)))
+                continue
+            plan.nodes += names
+            if placed.dynamic:
+                attributes = " ".join(f"{key}={value}" for key, value in placed.attributes)
+                plan.actions.append(f"register {_hostlist.fold(names)} as dynamic: {attributes}")
+            else:
+                plan.static += names
+        for obstacle in state.obstacles_to_joining(len(plan.nodes) - len(plan.static)):
+            raise obstacle
+        return self._finish(plan, "they join")
+
+    def leave(self, names: Sequence[str], drained: bool) -> Plan:
+        plan, nodes = Plan(self._config), self._state.nodes
+        for name in filter(nodes.__contains__, names):
+            node = nodes[name]
+            if node["reservations"]:
+                plan.failures[name] = failure(
+                    f"It is in the reservation {some(node['reservations'])}, which Slurm could drop with it.",
+                    f"Take it out with `scontrol update ReservationName={node['reservations'][0]} Nodes-={name}`.",
+                )
+            elif drained and (node["busy"] or not (node["closed"] or node["state"].startswith("FUTURE"))):
+                plan.failures[name] = failure(f"It is {node['state']}, no longer closed and empty.", "Run again.")
+            else:
+                plan.nodes.append(name)
+                if queued := some(f"{job['id']} ({job['user']})" for job in node["queued_jobs"]):
+                    plan.notes.append(f"Queued job {queued} asks for {name} by name, so it can never start.")
+        plan.static = [name for name in plan.nodes if not nodes[name]["dynamic"]]
+        plan.config = remove(self._config, plan.nodes)
+        if dynamic := [name for name in plan.nodes if nodes[name]["dynamic"]]:
+            plan.actions.append(f"delete the dynamic {_hostlist.fold(dynamic)}")
+        if plan.nodes and self._config.root("topology.yaml"):
+            plan.notes.append(f"We do not edit topology.yaml. Take {some(plan.nodes)} out of it yourself.")
+        return self._finish(plan, "they leave")
+
+    def _finish(self, plan: Plan, event: str) -> Plan:
+        changed = plan.config.changed()
+        if not changed:
+            return plan
+        if self._mode == "print":
+            plan.notes.append("\n".join([f"Make Slurm load this before {event}:", *plan.config.instructions()]))
+            return plan
+        self._refuse_others_files(plan.config)
+        plan.restart = bool(plan.static) and self._state.needs_restarts
+        for obstacle in self._state.obstacles_to_editing(self._config, plan.restart):
+            raise obstacle
+        plan.behind = self._behind(plan)
+        plan.actions += [f"edit {some(changed)}, keeping backups", *self._reloads(plan)]
+        members = [name for name, services in plan.behind.items() if "slurmd" in services]
+        if members and not self._state.settings["slurm_restart_members"]:
+            raise FleetError(
+                f"For this change Slurm {self._state.cluster['version']} needs us to {'; '.join(self._reloads(plan))}.",
+                "Running jobs survive that. Allow it with -e fleet_slurm_restart_members=true.",
+            )
+        return plan
+
+    def _refuse_others_files(self, config: Config) -> None:
+        for path in (path for path in config.changed() if not self.writable(path)):
+            if self._mode != "include":
+                raise FleetError(
+                    f"Another tool writes {path}: {config.manager(path)!r}.",
+                    "Set fleet_slurm_config_mode to include or print, or edit it anyway with fleet_slurm_edit_managed=true.",
+                )
+            raise FleetError(
+                f"In include mode we write only {' and '.join(OUR_FILES)}, but this change needs {path}.",
+                "Create and Include those files, and let partitions take nodes through a NodeSet. Or set"
+                " fleet_slurm_config_mode=print. The change:\n" + "\n".join(config.instructions()),
+            )
+
+    def _behind(self, plan: Plan) -> dict[str, list[str]]:
+        """The other hosts that need the new files or a restart, with the services that each restarts."""
+        state, copied = self._state, self._state.cluster["distribution"] == "copied"
+        behind: dict[str, list[str]] = {}
+        if copied:
+            behind.update({name: [] for name in state.settings["login_nodes"]})
+        if copied or plan.restart:
+            members = [name for name, node in state.nodes.items() if not node["dormant"] and name not in plan.nodes]
+            behind.update({name: ["slurmd"] if plan.restart else [] for name in members})
+        for backup in state.cluster["controllers"][1:]:
+            behind.setdefault(backup["name"], []).append("slurmctld")
+        return behind
+
+    def _reloads(self, plan: Plan) -> list[str]:
+        primary = self._state.cluster["controllers"][0]["name"]
+        reloads = [f"{'restart' if plan.restart else 'reconfigure'} slurmctld on {primary}"]
+        if self._state.cluster["distribution"] == "copied" and plan.behind:
+            reloads.append(f"copy the files to {_hostlist.fold(plan.behind)}")
+        for service in ("slurmctld", "slurmd"):
+            if names := [name for name, services in plan.behind.items() if service in services]:
+                reloads.append(f"restart {service} on {_hostlist.fold(names)}")
+        return reloads

@@ -1,0 +1,182 @@
+"""Turns a candidate's hardware and the operator's wishes into lines of Slurm's configuration."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...module_utils._errors import FleetError
+from ...module_utils._slurm.model import gpus_by_type, release
+from ...module_utils._text import some
+from .. import _hostlist
+from .._fleet.gpu_models import is_model, short_name
+from .._slurm_conf import add, syntax
+from .._slurm_conf.config import Config
+from .state import State
+
+# A new kernel can leave a little less memory, and Slurm drains a node that has less than is configured.
+_MEMORY_PERCENT = 98
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Equal for nodes that can share their lines."""
+
+    dynamic: bool
+    attributes: tuple[tuple[str, str], ...]
+    partitions: tuple[str, ...]
+    switch: str
+    gpu_files: str
+
+
+def place(name: str, candidate: Mapping[str, Any], state: State, config: Config, writable: add.Writable) -> Placement:
+    wishes, facts = candidate["settings"], candidate["facts"]
+    like = _model_member(wishes["slurm_like"], state)
+    dynamic = state.nodes[name]["dynamic"] if name in state.nodes else state.is_dynamic(like)
+    features = _words(wishes["slurm_features"]) or like.get("features", [])
+    attributes = {
+        **facts["hardware"],
+        "RealMemory": facts["hardware"]["RealMemory"] * _MEMORY_PERCENT // 100,
+        **({"Gres": _gres(name, candidate, state, config)} if candidate["gpus"] else {}),
+        **({"Feature": features} if features else {}),
+        **({} if dynamic else _whereabouts(name, facts, state)),
+    }
+    if not dynamic:
+        defaults = add.inherited(config, writable)
+        attributes.update({"State": "UNKNOWN"} if defaults.get("state", "UNKNOWN").upper() != "UNKNOWN" else {})
+        attributes.update({"Gres": ""} if gpus_by_type(defaults.get("gres", "")) and not candidate["gpus"] else {})
+    checked = _overridden(syntax.checked(attributes), syntax.checked(wishes["slurm_attributes"]), facts["hardware"])
+    placement = Placement(
+        dynamic=dynamic,
+        attributes=tuple(checked.items()),
+        partitions=tuple(_words(wishes["slurm_partitions"]) or like.get("groups", [])),
+        switch=wishes["slurm_switch"] or (add.switch_of(config, like["name"]) if like else ""),
+        gpu_files=add.device_files(gpu["minor"] for gpu in candidate["gpus"] if gpu["minor"] is not None),
+    )
+    return _with_partition_features(name, placement, config) if dynamic else placement
+
+
+def _words(values: Iterable[str]) -> list[str]:
+    return re.findall(r"[^\s,]+", ",".join(values))
+
+
+def _model_member(name: str | None, state: State) -> Mapping[str, Any]:
+    if name and name not in state.nodes:
+        raise FleetError(f"fleet_slurm_like names {name}, which is not a member.", f"Choose from {some(state.nodes)}.")
+    return state.nodes[name] if name else {}
+
+
+def _whereabouts(name: str, facts: Mapping[str, Any], state: State) -> dict[str, str]:
+    resolves = facts["address"] in state.addresses.get(name, ())
+    hostname = {} if facts["hostname"] == name else {"NodeHostname": facts["hostname"]}
+    return hostname if resolves and not hostname else {**hostname, "NodeAddr": facts["address"]}
+
+
+def _overridden(ours: dict[str, str], theirs: dict[str, str], hardware: Mapping[str, int]) -> dict[str, str]:
+    spelling = {syntax.canonical(key): key for key in ours}
+    if "state" in map(syntax.canonical, theirs):
+        raise FleetError("fleet_slurm_attributes sets State, which could open the node early.", "Leave it out.")
+    merged = {**ours, **{spelling.get(syntax.canonical(key), key): value for key, value in theirs.items()}}
+    for key in ("CPUs", "RealMemory"):
+        if not merged[key].isdigit() or int(merged[key]) > hardware[key]:
+            raise FleetError(
+                f"fleet_slurm_attributes sets {key}={merged[key]}, and the node has {hardware[key]}.",
+                "Give a whole number up to that, or Slurm drains the node.",
+            )
+    return merged
+
+
+def _gres(name: str, candidate: Mapping[str, Any], state: State, config: Config) -> str:
+    gpus, wishes = candidate["gpus"], candidate["settings"]
+    if "gpu" not in state.cluster["gres_types"]:
+        raise FleetError("slurm.conf has no GresTypes=gpu.", "Add that and restart Slurm, then run again.")
+    if "gres" in map(syntax.canonical, wishes["slurm_attributes"]):
+        return ""  # The operator's own value replaces this.
+    if any(gpu["mig_enabled"] for gpu in gpus) or len({gpu["name"] for gpu in gpus}) > 1:
+        raise FleetError("It has MIG or mixed GPUs.", "Give its Gres in fleet_slurm_attributes, and use AutoDetect.")
+    model = gpus[0]["name"]
+    lines = [line for line in add.gpu_lines_for(config, name) if line.pair("Name")]
+    listed = sum(len(_hostlist.expand(line.get("File"))) or 1 for line in lines)
+    if lines and listed != len(gpus):
+        raise FleetError(
+            f"{lines[0].place} gives it {listed} GPUs, and it has {len(gpus)}.",
+            "Limit that line to the nodes that it is for, with NodeName=.",
+        )
+    gpu_type = wishes["slurm_gpu_type"] or (lines[0].get("Type") if lines else _gpu_type(model, state))
+    if lines and gpu_type and not (wishes["slurm_gpu_type"] or is_model(gpu_type, model)):
+        raise FleetError(
+            f"{lines[0].place} would call its {model} GPUs {gpu_type}.",
+            f"Limit that line with NodeName=, or agree with fleet_slurm_gpu_type={gpu_type}.",
+        )
+    return ":".join(filter(None, ["gpu", gpu_type, str(len(gpus))]))
+
+
+def _gpu_type(model: str, state: State) -> str:
+    """The cluster's own name for the model, so that jobs which ask for that type reach the new node."""
+    in_use = {node["gpu_type"] for node in state.nodes.values() if node["gpus"]}
+    matching = [gpu_type for gpu_type in in_use if gpu_type and is_model(gpu_type, model)]
+    return max(sorted(matching), key=len, default="" if in_use == {""} else short_name(model))
+
+
+def _with_partition_features(name: str, placement: Placement, config: Config) -> Placement:
+    """A partition takes a dynamic node only through Nodes=ALL or a NodeSet's feature."""
+    partitions, attributes = add.Partitions(config), dict(placement.attributes)
+    features = add.split_features(attributes.get("Feature", ""))
+    wanted = placement.partitions or _only_partition(partitions, name, features)
+    partitions.check(wanted)
+    for partition in wanted:
+        if partition in partitions.of(name, features):
+            continue
+        feature = partitions.feature_for(partition, wanted)
+        if not feature:
+            raise FleetError(
+                f"Partition {partition} has no single way in for a dynamic node.",
+                "Give the feature of one of its NodeSets in fleet_slurm_features, or give it Nodes=ALL.",
+            )
+        features.append(feature)
+        attributes["Feature"] = ",".join(features)
+    return replace(placement, attributes=tuple(attributes.items()))
+
+
+def _only_partition(partitions: add.Partitions, name: str, features: Sequence[str]) -> Sequence[str]:
+    if partitions.of(name, features):
+        return ()
+    if len(partitions.names) != 1:
+        raise FleetError(
+            "No partition would take it.",
+            f"Set fleet_slurm_partitions (from {some(partitions.names, 30)}), or name a member in fleet_slurm_like.",
+        )
+    return partitions.names
+
+
+def write(config: Config, names: list[str], placement: Placement, state: State, writable: add.Writable) -> Config:
+    attributes = dict(placement.attributes)
+    if not placement.dynamic:
+        config = add.define(config, names, attributes, writable)
+        features = add.split_features(config.nodes()[names[0]].get("Feature"))
+        wanted = placement.partitions or _only_partition(add.Partitions(config), names[0], features)
+        config = add.join_partitions(config, names, wanted, writable)
+    config = add.describe_gpus(config, names, attributes.get("Gres", ""), placement.gpu_files, writable)
+    switch = placement.switch or _only_switch(config, names, state)
+    if switch and placement.dynamic and release(state.cluster["version"]) < (24, 11):
+        raise FleetError(
+            f"Slurm {state.cluster['version']} cannot put a dynamic node under a switch.",
+            "Leave the switch out, or set fleet_slurm_node_kind=static.",
+        )
+    return add.attach(config, names, switch) if switch else config
+
+
+def _only_switch(config: Config, names: Sequence[str], state: State) -> str:
+    """With a topology in use, a node under no switch cannot share a job with the others."""
+    switches = config.switches()
+    in_use = state.cluster["topology"] in ("topology/tree", "topology/block") and not config.root("topology.yaml")
+    if not in_use or all(add.switch_of(config, name) for name in names):
+        return ""
+    if len(switches) != 1:
+        raise FleetError(
+            "The cluster has a topology, and the node has no switch.",
+            f"Set fleet_slurm_switch (from {some(switches, 30)}), or name a member in fleet_slurm_like.",
+        )
+    return next(iter(switches))

@@ -1,0 +1,211 @@
+"""Puts nodes into slurm.conf, gres.conf and topology.conf."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+
+from ...module_utils._errors import FleetError
+from ...module_utils._slurm.model import gpus_by_type
+from ...module_utils._text import some
+from .. import _hostlist
+from . import syntax
+from .config import Config, Entry, hosts
+from .remove import PER_NODE_KEYS, drop_from_line
+from .syntax import Splice, Statement
+
+# Whether we would rather write this file than another.
+Writable = Callable[[str], bool]
+
+
+def define(config: Config, names: Sequence[str], attributes: Mapping[str, str], writable: Writable) -> Config:
+    """Give the nodes these attributes, on a new line for those that have none yet."""
+    if clash := config.node_sets().keys() & names or [name for name in names if name.upper() == "DEFAULT"]:
+        raise FleetError(f"{some(clash)} is a NodeSet or a keyword, not a node.", "Name the nodes themselves.")
+    for key in filter(lambda key: syntax.canonical(key) in ("nodeaddr", "nodehostname"), attributes):
+        if len(_hostlist.expand(attributes[key])) != len(names):
+            raise FleetError(f"{key} does not have one value for each of {some(names)}.", "Give a list of equal length.")
+    known = config.nodes()
+    splices, by_entry = [], defaultdict(list)
+    for name in names:
+        by_entry[known[name].statement if name in known else None].append(name)
+    for statement, group in by_entry.items():
+        own = _share(attributes, names, group)
+        if statement is None:
+            splices.append(_new_line(config, syntax.render({"NodeName": _hostlist.fold(group), **own}), writable))
+        else:
+            splices += _update(known[group[0]], group, own)
+    return config.apply(splices)
+
+
+def _share(attributes: Mapping[str, str], names: Sequence[str], group: Sequence[str]) -> dict[str, str]:
+    """The attributes for part of the nodes: lists that pair with the names are cut to match."""
+    own = dict(attributes)
+    for key, value in attributes.items():
+        values = _hostlist.expand(value) if syntax.canonical(key) in PER_NODE_KEYS else []
+        if len(values) == len(names) != len(group):
+            own[key] = _hostlist.fold(map(dict(zip(names, values)).__getitem__, group))
+    return own
+
+
+def _update(entry: Entry, group: Sequence[str], attributes: Mapping[str, str]) -> list[Splice]:
+    statement, all_names = entry.statement, hosts(entry.statement, "NodeName")
+    current = _share({pair.key: pair.value for pair in statement.pairs[1:]}, all_names, group)
+    spelling = {syntax.canonical(key): key for key in current}
+    wanted = {spelling.get(syntax.canonical(key), key): value for key, value in attributes.items()}
+    differing = {key: value for key, value in wanted.items() if current.get(key, entry.get(key)) != value}
+    if not differing:
+        return []
+    if list(group) == all_names:
+        return [statement.set(key, value) for key, value in differing.items()]
+    line = syntax.render({statement.pairs[0].key: _hostlist.fold(group), **current, **differing})
+    return [*drop_from_line(statement, "NodeName", group), statement.lines_after([line])]
+
+
+def _new_line(config: Config, line: str, writable: Writable) -> Splice:
+    path = _home(config, "slurm", writable)
+    own = syntax.parse(path, config.text(path))
+    if last := next((statement for statement in reversed(own) if statement.kind == "nodename"), None):
+        return last.lines_after([line])
+    if first := next((statement for statement in own if statement.kind in ("nodeset", "partitionname")), None):
+        return first.lines_before([line])
+    return syntax.insert(path, config.text(path), len(config.text(path)), [line])
+
+
+def _home(config: Config, kind: str, writable: Writable) -> str:
+    """The file for a new node line: where the last one is, or else the first that we may write."""
+    with_nodes = [statement.path for statement in reversed(config.statements(kind, "nodename"))]
+    candidates = [*with_nodes, *(path for path, file in config.files.items() if file.kind == kind)]
+    return next(filter(writable, candidates), candidates[0])
+
+
+def inherited(config: Config, writable: Writable) -> Mapping[str, str]:
+    """What NodeName=DEFAULT lines would give a new node."""
+    probe = "gpufleet-probe"
+    return define(config, [probe], {}, writable).nodes()[probe].inherited
+
+
+class Partitions:
+    """Which partitions take a node, and the smallest edit that makes another take it."""
+
+    def __init__(self, config: Config) -> None:
+        self._sets = config.node_sets()
+        self._entries = config.partitions()
+        self._listed = {name: set(_hostlist.expand(entry.get("Nodes"))) for name, entry in self._entries.items()}
+        self._set_nodes = {name: set(hosts(statement, "Nodes")) for name, statement in self._sets.items()}
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._entries)
+
+    def of(self, node: str, features: Collection[str]) -> list[str]:
+        ways_in = {node, "ALL", "all", "All"} | {
+            name
+            for name, statement in self._sets.items()
+            if node in self._set_nodes[name] or statement.get("Feature") in features
+        }
+        return [name for name, listed in self._listed.items() if not listed.isdisjoint(ways_in)]
+
+    def check(self, wanted: Iterable[str]) -> None:
+        unknown = [name for name in wanted if name not in self._entries]
+        if unknown:
+            raise FleetError(f"There is no partition {some(unknown)}.", f"Choose from: {some(self.names, 30)}.")
+
+    def _sets_of(self, partition: str, wanted: Collection[str]) -> list[Statement]:
+        """Its NodeSets that would not also put the node into a partition that nobody asked for."""
+        return [
+            statement
+            for name, statement in self._sets.items()
+            if name in self._listed[partition]
+            and all(other in wanted for other, listed in self._listed.items() if name in listed)
+        ]
+
+    def feature_for(self, partition: str, wanted: Collection[str]) -> str:
+        """The feature that lets a node in, if the partition has just one."""
+        features = {statement.get("Feature") for statement in self._sets_of(partition, wanted)} - {""}
+        return features.pop() if len(features) == 1 else ""
+
+    def list_for(self, partition: str, wanted: Collection[str], writable: Writable) -> Entry | None:
+        """The line whose Nodes should grow; None where a feature does it better."""
+        own = self._entries[partition]
+        sets = [Entry(item, {}) for item in self._sets_of(partition, wanted) if not item.get("Feature")]
+        names_nodes = bool(self._listed[partition] - self._sets.keys())
+        lines = [*([own] if names_nodes else []), *(sets if len(sets) == 1 else [])]
+        found = next((line for line in lines if writable(line.statement.path)), None)
+        return found or (None if self.feature_for(partition, wanted) else next(iter(lines), own))
+
+
+def join_partitions(config: Config, names: Sequence[str], wanted: Sequence[str], writable: Writable) -> Config:
+    """For nodes that slurm.conf defines."""
+    Partitions(config).check(wanted)
+    for partition in wanted:
+        partitions, nodes = Partitions(config), config.nodes()
+        features = {name: split_features(nodes[name].get("Feature")) for name in names}
+        outside = [name for name in names if partition not in partitions.of(name, features[name])]
+        line = partitions.list_for(partition, wanted, writable)
+        if outside and line:
+            config = config.apply([line.statement.set("Nodes", _hostlist.extended(line.get("Nodes"), outside))])
+            continue
+        by_features = defaultdict(list)
+        for name in outside:
+            by_features[",".join([*features[name], partitions.feature_for(partition, wanted)])].append(name)
+        for joined, group in by_features.items():
+            config = define(config, group, {"Feature": joined}, writable)
+    return config
+
+
+def split_features(value: str) -> list[str]:
+    return [feature for feature in value.split(",") if feature]
+
+
+def gpu_lines_for(config: Config, node: str) -> list[Statement]:
+    """The lines of gres.conf that describe this node's GPUs, or tell it to detect them."""
+    applying = [line for line in config.statements("gres") if not line.pair("NodeName") or node in hosts(line, "NodeName")]
+    detect = [line for line in applying if line.pair("AutoDetect")]
+    detect.sort(key=lambda line: line.pair("NodeName") is not None)  # A node's own setting beats the global one.
+    if detect and detect[-1].get("AutoDetect").lower() != "off":
+        return detect[-1:]
+    return [line for line in applying if line.get("Name").lower() == "gpu"]
+
+
+def describe_gpus(config: Config, names: Sequence[str], gres: str, files: str | None, writable: Writable) -> Config:
+    """Add a gres.conf line for the nodes that no line covers."""
+    counts = gpus_by_type(gres)
+    bare = [name for name in names if not gpu_lines_for(config, name)] if counts else []
+    if not bare:
+        return config
+    if len(counts) > 1:
+        raise FleetError(f"Gres={gres} has several GPU types.", "Describe them in gres.conf first, or use AutoDetect.")
+    ((gpu_type, count),) = counts.items()
+    if not config.root("gres"):
+        config = config.with_new_file(os.path.join(os.path.dirname(config.main), "gres.conf"), "gres")
+    line = {"NodeName": _hostlist.fold(bare), "Name": "gpu", "Type": gpu_type, "File": files or device_files(range(count))}
+    path = _home(config, "gres", writable)
+    text = syntax.render(syntax.checked({key: value for key, value in line.items() if value and key != "NodeName"}))
+    end = len(config.text(path))
+    return config.apply([syntax.insert(path, config.text(path), end, [f"NodeName={line['NodeName']} {text}"])])
+
+
+def device_files(minors: Iterable[int]) -> str:
+    return _hostlist.fold(f"/dev/nvidia{minor}" for minor in sorted(minors))
+
+
+def switch_of(config: Config, node: str) -> str:
+    return next((name for name, line in config.switches().items() if node in hosts(line, "Nodes")), "")
+
+
+def attach(config: Config, names: Sequence[str], switch: str) -> Config:
+    """Put the nodes under a leaf switch or a block, unless they are there."""
+    if config.root("topology.yaml"):
+        raise FleetError("This cluster uses topology.yaml, which we do not edit.", "Add the nodes to it yourself.")
+    switches = config.switches()
+    if switch not in switches:
+        known = f"Choose from {some(switches, 30)}, or add it" if switches else "Add it"
+        raise FleetError(f"topology.conf has no leaf switch {switch}.", f"{known} to topology.conf first.")
+    line = switches[switch]
+    there = set(hosts(line, "Nodes"))
+    missing = [name for name in names if name not in there]
+    if elsewhere := [name for name in missing if switch_of(config, name)]:
+        raise FleetError(f"{some(elsewhere)} is under another switch.", "Move it in topology.conf, or name that switch.")
+    return config.apply([line.set("Nodes", _hostlist.extended(line.get("Nodes"), missing))] if missing else [])

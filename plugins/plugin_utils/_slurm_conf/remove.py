@@ -1,0 +1,82 @@
+"""Takes nodes out of every line that names them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+
+from ...module_utils._errors import FleetError
+from ...module_utils._text import some
+from .. import _hostlist
+from .config import Config, hosts
+from .syntax import Splice, Statement, canonical
+
+# Lists that pair with NodeName, position by position.
+PER_NODE_KEYS = ("nodeaddr", "nodehostname", "bcastaddr", "port")
+
+
+def remove(config: Config, names: Collection[str]) -> Config:
+    gone = set(names)
+    defined = config.nodes()
+    if clash := gone & config.node_sets().keys():
+        raise FleetError(f"{some(sorted(clash))} is a NodeSet, not a node.", "Name the nodes themselves.")
+    if defined and gone >= defined.keys() and not any(line.pair("MaxNodeCount") for line in config.statements("slurm")):
+        raise FleetError("slurmctld does not start with no node at all.", "Add another node first, or only drain these.")
+    splices = []
+    for line in config.statements("slurm"):
+        if line.kind in ("nodename", "downnodes"):
+            splices += drop_from_line(line, line.kind, gone)
+        elif line.kind in ("partitionname", "nodeset"):
+            splices += _drop_from_list(line, "Nodes", gone)
+        elif line.pair("SuspendExcNodes"):
+            splices += _drop_from_counted_lists(line, gone)
+    for line in config.statements("gres"):
+        splices += drop_from_line(line, "NodeName", gone)
+    return _prune_topology(config.apply(splices), gone)
+
+
+def _positions(line: Statement, key: str, gone: Collection[str]) -> set[int]:
+    return {position for position, name in enumerate(hosts(line, key)) if name in gone}
+
+
+def _drop_from_list(line: Statement, key: str, gone: Collection[str]) -> list[Splice]:
+    positions = _positions(line, key, gone)
+    return [line.set(key, _hostlist.without(line.get(key), positions))] if positions else []
+
+
+def drop_from_line(line: Statement, key: str, gone: Collection[str]) -> list[Splice]:
+    """For a line that exists for the names under key, and goes with the last of them."""
+    count, positions = len(hosts(line, key)), _positions(line, key, set(gone))
+    if not positions:
+        return []
+    if len(positions) == count:
+        return [line.delete()]
+    paired = [p.key for p in line.pairs if canonical(p.key) in PER_NODE_KEYS and len(hosts(line, p.key)) >= count]
+    return [line.set(each, _hostlist.without(line.get(each), positions)) for each in (key, *paired)]
+
+
+def _drop_from_counted_lists(line: Statement, gone: Collection[str]) -> list[Splice]:
+    """SuspendExcNodes is hostlists, each with an optional count: `a[1-4],b1:2,c[1-2]`."""
+    old = line.get("SuspendExcNodes")
+    kept = []
+    for hostlist, count in re.findall(r"([^:]+)(:\d+)?,?", old):
+        positions = {position for position, name in enumerate(_hostlist.expand(hostlist)) if name in gone}
+        if left := _hostlist.without(hostlist, positions) if positions else hostlist:
+            kept.append(left + count)
+    if ",".join(kept) == old:
+        return []
+    return [line.set("SuspendExcNodes", ",".join(kept)) if kept or len(line.pairs) > 1 else line.delete()]
+
+
+def _prune_topology(config: Config, gone: Collection[str]) -> Config:
+    """A switch with nothing under it stops slurmctld, so it goes too, and so on upwards."""
+    config = config.apply(
+        item for line in config.statements("topology", "blockname") for item in _drop_from_list(line, "Nodes", gone)
+    )
+    key = "Nodes"
+    while gone:
+        lines = [line for line in config.statements("topology", "switchname") if line.pair(key)]
+        config = config.apply(item for line in lines for item in drop_from_line(line, key, gone))
+        gone = {line.name for line in lines if hosts(line, key) and set(hosts(line, key)) <= set(gone)}
+        key = "Switches"
+    return config

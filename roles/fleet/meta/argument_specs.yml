@@ -1,0 +1,109 @@
+---
+argument_specs:
+  main:
+    short_description: Variables of a run, on any platform
+    description: The collection's playbooks use this role. An empty string means unset.
+    options:
+      fleet_platform:
+        description: What schedules the nodes. Today that is `slurm`.
+        type: str
+      fleet_controller:
+        description: The inventory host where the platform's commands run.
+        type: str
+      fleet_login_nodes:
+        description: Login nodes, which are told of removals and are never selected. By default, the group `login_nodes`.
+        type: raw
+      fleet_nodes:
+        description: >-
+          A list, or text with commas, spaces, new lines and ranges, of up to 65,536 nodes.
+          Adding defaults to the group `new_nodes`.
+        type: raw
+      fleet_idle:
+        description: Remove or drain idle nodes instead of named ones, as many as the budget allows.
+        type: bool
+        default: false
+      fleet_group:
+        description: The partition that `fleet_idle`, `fleet_count` or `status` looks at.
+        type: str
+      fleet_count:
+        description: Remove or drain idle nodes until `fleet_group` has this many left.
+        type: int
+      fleet_max_unavailable:
+        description: How many of a group's workers may be out at once, as a count or a percentage, rounded up.
+        type: raw
+        default: 25%
+      fleet_drain_timeout:
+        description: How long a removal waits for jobs, in seconds or as text such as `90m` or `7d`.
+        type: raw
+        default: 1h
+      fleet_on_timeout:
+        description: >-
+          What then happens to busy nodes. `fail` and `detach` leave them draining, and with `detach` the run succeeds.
+          `resume` opens them again, and the run fails. `force` ends their jobs.
+        type: str
+        choices: [fail, detach, resume, force]
+        default: fail
+      fleet_reason:
+        description: Your words or ticket number, kept in the marker.
+        type: str
+      fleet_open:
+        description: With `false`, proven nodes stay closed until `resume_nodes`.
+        type: bool
+        default: true
+      fleet_take_over:
+        description: Adopt selected nodes that somebody else closed, replacing their reason.
+        type: bool
+        default: false
+      fleet_hooks:
+        description: Task files for `before_join`, `before_open`, `after_drain` and `after_leave`.
+        type: dict
+        default: {}
+      fleet_smoke_command:
+        description: The smoke job's shell command. By default, a CUDA kernel is run and checked on every GPU.
+        type: str
+      fleet_smoke_user:
+        description: Who runs the smoke and acceptance jobs.
+        type: str
+        default: root
+      fleet_smoke_timeout:
+        description: How long the smoke job may take.
+        type: raw
+        default: 5m
+      fleet_acceptance_command:
+        description: A shell command that `add_nodes` runs as one job across all the new nodes, while they are closed.
+        type: str
+      fleet_acceptance_floor:
+        description: The least `Avg bus bandwidth`, in GB/s, that the acceptance job must print.
+        type: float
+      fleet_acceptance_min_nodes:
+        description: With fewer healthy new nodes than this they stay closed, since the job would not test the network.
+        type: int
+        default: 2
+      fleet_acceptance_timeout:
+        description: How long each acceptance job may take.
+        type: raw
+        default: 10m
+      fleet_lock_timeout:
+        description: Seconds to wait for the cluster's lock.
+        type: int
+        default: 30
+      fleet_report_dir:
+        description: Where reports go on the control node.
+        type: str
+        default: fleet-reports
+      fleet_save_baseline:
+        description: A file on the control node where `preflight` saves the profiles of the nodes that pass.
+        type: str
+  inspect:
+    short_description: Variables of a node, on any platform
+    options:
+      fleet_expected_gpus:
+        description: How many GPUs the node must have. `0` declares a CPU-only worker.
+        type: int
+      fleet_preflight:
+        description: Options for `gpu_preflight`, such as `skip`, `thresholds` and `fail_on`.
+        type: dict
+        default: {}
+      fleet_baseline:
+        description: A file from `fleet_save_baseline` to compare the node with.
+        type: str

@@ -1,0 +1,20 @@
+---
+# A failure is recorded instead of raised, so that the other nodes go on and the run reaches its report.
+- name: Do the step and record it
+  ignore_unreachable: true
+  block:
+    - name: Load the step
+      ansible.builtin.include_role:
+        name: gpufleet.cluster.{{ _fleet.role }}
+        tasks_from: "{{ _fleet.tasks }}"
+        rolespec_validate: false  # fleet_begin has done it, and knows that an empty string means unset.
+
+    - name: Record the result
+      gpufleet.cluster.fleet_record:
+        step: "{{ _fleet_step }}"
+        result: "{{ {} if _fleet.tasks == 'hook' else _fleet_result }}"
+  rescue:
+    - name: Record the failure
+      gpufleet.cluster.fleet_record:
+        step: "{{ _fleet_step }}"
+        result: "{{ ansible_failed_result | default({}) | combine({'failed': true}) }}"

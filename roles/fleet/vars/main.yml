@@ -1,0 +1,2 @@
+---
+_fleet: "{{ lookup('gpufleet.cluster.step_input', _fleet_step) }}"

@@ -1,0 +1,14 @@
+---
+- name: Drain the nodes
+  gpufleet.cluster.slurm_drain:
+    nodes: "{{ _fleet.nodes }}"
+    markers: "{{ _fleet.markers }}"
+    wait: false
+    take_over: "{{ _fleet.settings.take_over }}"
+    max_unavailable: "{{ _fleet.settings.max_unavailable }}"
+    prefix: "{{ _fleet.settings.slurm_prefix }}"
+    actor: "{{ _fleet.actor }}"
+    lock_timeout: "{{ _fleet.settings.lock_timeout }}"
+  delegate_to: "{{ _fleet.settings.controller }}"
+  become: true
+  register: _fleet_result

@@ -1,0 +1,12 @@
+---
+- name: Resume the nodes
+  gpufleet.cluster.slurm_drain:
+    nodes: "{{ _fleet.nodes }}"
+    state: resumed
+    markers: "{{ _fleet.markers }}"
+    prefix: "{{ _fleet.settings.slurm_prefix }}"
+    actor: "{{ _fleet.actor }}"
+    lock_timeout: "{{ _fleet.settings.lock_timeout }}"
+  delegate_to: "{{ _fleet.settings.controller }}"
+  become: true
+  register: _fleet_result

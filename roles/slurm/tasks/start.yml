@@ -1,0 +1,17 @@
+---
+- name: Read the controller's files
+  ansible.builtin.import_tasks: read_files.yml
+  when: _fleet.cluster.distribution != 'configless'
+
+- name: Install the key and start slurmd
+  gpufleet.cluster.slurmd:
+    state: started
+    name: "{{ _fleet.node }}"
+    cluster: "{{ _fleet.cluster }}"
+    dynamic: "{{ _fleet.facts.dynamic }}"
+    files: "{{ _fleet_conf.files | default([]) }}"
+    munge_key: "{{ hostvars[_fleet.anchor]._fleet_munge_key.content }}"
+    munge_key_path: "{{ _fleet.settings.slurm_munge_key_path }}"
+    prefix: "{{ _fleet.settings.slurm_prefix }}"
+  become: true
+  register: _fleet_result

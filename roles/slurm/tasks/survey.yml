@@ -1,0 +1,8 @@
+---
+- name: Read Slurm
+  gpufleet.cluster.slurm_survey:
+    settings: "{{ _fleet.settings }}"
+    overview: "{{ _fleet.workflow == 'status' }}"
+  delegate_to: "{{ _fleet.settings.controller }}"
+  become: true
+  register: _fleet_result
