@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Iterator, Mapping, NamedTuple
 
+from .._text import some
 from .findings import Finding, combine, failed, passed, skipped, warned
 
 PROFILE_VERSION = 1
@@ -55,7 +56,7 @@ def differences(profile: Profile, references: Mapping[str, Profile]) -> Finding:
     if not alike:
         return skipped(f"There is no other {model} node to compare with")
     found = [finding for trait in _TRAITS for finding in _outvoted(trait, profile, alike)]
-    return combine(found) if found else passed(f"In line with {_listed(list(alike))}")
+    return combine(found) if found else passed(f"In line with {some(alike, 3)}")
 
 
 def _outvoted(trait: _Trait, profile: Profile, references: Mapping[str, Profile]) -> Iterator[Finding]:
@@ -70,7 +71,7 @@ def _outvoted(trait: _Trait, profile: Profile, references: Mapping[str, Profile]
     votes = len(camps.pop(mine)) + 1
     if all(len(names) < votes for names in camps.values()):
         return
-    others = ", ".join(f"{value} on {_listed(names)}" for value, names in camps.items())
+    others = ", ".join(f"{value} on {some(names, 3)}" for value, names in camps.items())
     message = f"{trait.label}: {mine} here, {others}"
     if trait.vital and all(mine < value for value in theirs.values()):
         yield failed(message, "Look for missing or badly seated hardware; if it is built so, regrade this check.")
@@ -80,7 +81,3 @@ def _outvoted(trait: _Trait, profile: Profile, references: Mapping[str, Profile]
 
 def _same(trait: _Trait, one: Any, other: Any) -> bool:
     return bool(abs(one - other) <= trait.tolerance * max(one, other) if trait.tolerance else one == other)
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
