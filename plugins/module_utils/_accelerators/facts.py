@@ -32,7 +32,7 @@ _NO_DRIVER = (readings.LIBRARY_NOT_FOUND, readings.DRIVER_NOT_LOADED, readings.N
 def gather(params: Mapping[str, Any], root: Path = Path("/")) -> dict[str, Any]:
     extra = dict(map(_extra_model, params["pci_ids"] or []))
     bus = read_bus(root)
-    driver = survey.survey(params["nvml_library"], params["nvml_bindings"], params["timeout"], health=False)
+    driver = survey.survey(params["nvml_library"], params["nvml_bindings"], params["timeout"])
     devices = _devices(bus, driver, extra)
     # Having no NVIDIA driver is worth a word only where there is an NVIDIA GPU to drive.
     has_gpu = any(function.is_nvidia_gpu and not function.given_to_guest for function in bus)

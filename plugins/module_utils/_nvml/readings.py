@@ -145,6 +145,13 @@ class Gpu:
         return bool(self.mig_mode.value and self.mig_mode.value.current)
 
     @property
+    def active_nvlinks(self) -> int | None:
+        # A module whose links are disabled says "not supported". So does one in MIG mode, whose links are unknown.
+        if self.nvlinks.code == NOT_SUPPORTED and not self.mig_enabled:
+            return 0
+        return None if self.nvlinks.value is None else sum(self.nvlinks.value)
+
+    @property
     def on_baseboard(self) -> bool:
         """An SXM module, whose links are wired at the factory, as opposed to a card in a slot."""
         name = self.name.value or ""
@@ -168,7 +175,7 @@ class Gpu:
             "compute_capability": self.compute_capability.value,
             "vbios": self.vbios.value,
             "pcie_width": self.pcie_width.value,
-            "nvlinks": None if self.nvlinks.value is None else sum(self.nvlinks.value),
+            "nvlinks": self.active_nvlinks,
             "mig_enabled": self.mig_enabled,
             "mig_devices": self.mig_devices.value or [],
         }

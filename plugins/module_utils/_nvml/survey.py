@@ -37,9 +37,12 @@ def pack_bindings(source: bytes) -> str:
     return base64.b64encode(zlib.compress(source)).decode("ascii")
 
 
-def survey(library: str | None, bindings: str | None, timeout: float, *, health: bool = True) -> Driver:
-    """Read the driver and its GPUs. bindings is pynvml from pack_bindings; without it the host's own is used."""
-    rounds = (INVENTORY, HEALTH) if health else (INVENTORY,)
+def survey(library: str | None, bindings: str | None, timeout: float, health: Sequence[str] = ()) -> Driver:
+    """Read the driver, what each GPU is, and the given part of HEALTH.
+
+    bindings is pynvml from pack_bindings; without it the host's own is used.
+    """
+    rounds = (INVENTORY, health) if health else (INVENTORY,)
     result = harvest(lambda: _walk(library, bindings, rounds), timeout)
     driver = Driver()
     for step in result.items:

@@ -7,10 +7,11 @@ from functools import cached_property
 
 from .._accelerators.pci import PciFunction, read_bus
 from .._nvml.readings import Driver, Gpu
-from .._nvml.survey import survey
+from .._nvml.survey import HEALTH, survey
 from . import containers
 from .host import Host, Process
 from .rdma import Port, read_ports
+from .selection import will_run
 from .settings import Settings
 
 
@@ -23,7 +24,10 @@ class Node:
 
     @cached_property
     def driver(self) -> Driver:
-        return survey(self.settings.nvml_library, self.settings.nvml_bindings, self.settings.timeout)
+        settings = self.settings
+        # Validating the InfoROM reads the GPU's flash, and takes longer than all other questions together.
+        health = [subject for subject in HEALTH if subject != "inforom_valid" or will_run("inforom", settings)]
+        return survey(settings.nvml_library, settings.nvml_bindings, settings.timeout, health)
 
     @property
     def gpus(self) -> list[Gpu]:

@@ -79,6 +79,14 @@ _HOPPER = {
     "temperature_limit.3": 0,
     "temperature_margin": 53,
 }
+# One module handed to a virtual machine, as a real H200 answered there.
+_LONE_GUEST = {
+    "virtualization": 1,
+    "nvlinks": None,
+    "fabric": (0, 0, 0, 0),
+    "temperature_limit.2": 95,
+    "temperature_limit.3": 87,
+}
 _SHARED_MEMORY = dict.fromkeys(("ecc_mode", "ecc_errors", "remapped_rows", "inforom"))
 
 MODELS = {
@@ -99,6 +107,7 @@ MODELS = {
     "h100": Model(
         "NVIDIA H100 80GB HBM3", "2330", 8, _board(81559, (9, 0), 700) | _HOPPER, "22a3", fabric_manager=True
     ),
+    "h200": Model("NVIDIA H200", "2335", 1, _board(143771, (9, 0), 700) | _HOPPER | _LONE_GUEST),
     "b200": Model("NVIDIA B200", "2901", 8, _board(183359, (10, 0), 1000) | _HOPPER, fabric_manager=True),
     "gb10": Model(
         "NVIDIA GB10", "2e12", 1, _SHARED_MEMORY | {"compute_capability": (12, 1), "pcie_width": 1}, pci_domain=0xF

@@ -76,6 +76,12 @@ def test_without_a_node_of_the_same_model_it_is_skipped(references):
     assert (found["status"], found["message"]) == ("skip", f"There is no other {GOOD['model']} node to compare with.")
 
 
+def test_disabled_nvlinks_show_against_peers(bench):
+    for gpu in bench.machine.gpus:
+        del gpu["nvlinks"]
+    assert compare(bench.run()["profile"], {"gpu01": GOOD})["message"] == "NVLinks per GPU: 0 here, 18 on gpu01."
+
+
 def test_a_node_without_gpus_is_skipped():
     assert compare(GOOD | {"model": None}, {"a": GOOD | {"model": None}})["status"] == "skip"
 

@@ -34,6 +34,12 @@ def test_a_stuck_child_is_killed_and_never_holds_the_output(capfd):
     assert capfd.readouterr().out == ""
 
 
+def test_the_inforom_is_read_only_for_its_own_check(bench):
+    bench.build("a10g").victim["inforom"] = "crash"
+    assert bench.run().problems == {"driver": "fail"}
+    assert bench.run(skip=["inforom"]).problems == {}
+
+
 def test_a_mismatch_names_the_loaded_module(bench):
     bench.build(faults=["driver_mismatch"])
     found = bench.run().check("driver")

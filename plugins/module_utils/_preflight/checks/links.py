@@ -61,7 +61,7 @@ def nvlink(gpu: Gpu, node: Node) -> Iterator[Finding]:
     elif wired_to_others and (up < best or (up < total and (not up or node.has_nvswitch))):
         yield failed(seen if total else f"no NVLink shows, where its twins have {best}", _RETRAIN)
     elif not up:
-        yield skipped("no NVLink is connected" if total else "it has no NVLink")
+        yield skipped("no NVLink is connected" if total else "NVML shows no NVLink")
     elif up < total:
         yield warned(seen, "Check the bridges, or set min_nvlinks if the node is wired so.")
     else:
