@@ -20,3 +20,4 @@ build_ignore:
   - pyproject.toml
   - requirements-dev.*
   - tests
+  - tools

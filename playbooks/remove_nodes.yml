@@ -4,10 +4,10 @@
   hosts: all,localhost
   serial: 1  # The first host that --limit leaves does this, and then ends the play.
   gather_facts: false
+  vars: {_fleet_step: begin, _fleet_workflow: remove}
   tasks:
     - name: Begin
       ansible.builtin.import_role: {name: gpufleet.cluster.fleet, rolespec_validate: false}
-      vars: {_fleet_workflow: remove}
 
 - name: Read the cluster and plan
   ansible.builtin.import_playbook: _step.yml

@@ -4,10 +4,10 @@
   hosts: all,localhost
   serial: 1  # The first host that --limit leaves does this, and then ends the play.
   gather_facts: false
+  vars: {_fleet_step: begin, _fleet_workflow: resume}
   tasks:
     - name: Begin
       ansible.builtin.import_role: {name: gpufleet.cluster.fleet, rolespec_validate: false}
-      vars: {_fleet_workflow: resume}
 
 - name: Read the cluster and plan
   ansible.builtin.import_playbook: _step.yml
@@ -24,6 +24,10 @@
 - name: Check that the nodes fit the cluster
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: inspect}
+
+- name: Plan the smoke job
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: plan_prove}
 
 - name: Close the nodes
   ansible.builtin.import_playbook: _step.yml

@@ -31,7 +31,7 @@ class ActionModule(FleetAction):
         state = State.read(self, settings, files=True, resolve=list(join))
         plan = Planner(state).join(join) if join else Planner(state).leave(leave, drained=not planning)
         edits = bool(plan.config.changed())
-        result = {"changed": False, "failures": plan.failures, "node_facts": plan.node_facts, "notes": plan.notes}
+        result: dict[str, Any] = {"changed": False, "failures": plan.failures, "node_facts": plan.node_facts, "notes": plan.notes}
         if edits and settings["slurm_config_mode"] == "print":
             if not planning:
                 plan.failures.update(dict.fromkeys(plan.nodes, _WAITING))

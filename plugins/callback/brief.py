@@ -37,7 +37,9 @@ class CallbackModule(DefaultCallback):
         return not self._display.verbosity and (self._in_step or task.action in _BOOKKEEPING)
 
     def _is_bookkeeping(self, task: Any) -> bool:
-        return self._brief(task) and task.action.startswith((*_BOOKKEEPING, "ansible.builtin.include_"))
+        return self._brief(task) and task.action.startswith(
+            (*_BOOKKEEPING, "ansible.builtin.include_", "ansible.builtin.meta")
+        )
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
         self._in_step = "_fleet_step" in play.get_vars()

@@ -50,7 +50,7 @@ options:
         type: path
         required: true
       digest:
-        description: Its SHA-256 when it was read, or empty if it did not exist. If that has changed, nothing is written.
+        description: Its SHA-256 when it was read; empty if it did not exist. If that has changed, nothing is written.
         type: str
         required: true
       content:

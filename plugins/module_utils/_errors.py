@@ -19,7 +19,11 @@ class FleetError(Exception):
     @classmethod
     def for_nodes(cls, failures: dict[str, dict[str, str]], **result: Any) -> FleetError:
         """Some nodes of a batch failed, and the rest went on."""
-        return cls(some(f"{name}: {found['cause']} {found['remedy']}" for name, found in failures.items()), failures=failures, **result)
+        return cls(
+            some(f"{name}: {found['cause']} {found['remedy']}" for name, found in failures.items()),
+            failures=failures,
+            **result,
+        )
 
     def as_result(self) -> dict[str, Any]:
         return {**self.result, "failed": True, "msg": str(self), "remedy": self.remedy}

@@ -45,7 +45,7 @@ options:
     type: dict
     default: {}
   relabel:
-    description: Only rewrite the marker, on those of the nodes that exist and that we have closed already.
+    description: Only rewrite the marker, on those of the nodes that exist and that we have closed and are not removing.
     type: bool
     default: false
   wait:
@@ -131,7 +131,10 @@ def change(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     request = drain.Request(
         names=params["nodes"],
         budget=None if params["max_unavailable"] in (None, "") else Budget(params["max_unavailable"]),
-        **{key: params[key] for key in ("state", "actor", "intent", "reason", "markers", "relabel", "take_over", "force")},
+        **{
+            key: params[key]
+            for key in ("state", "actor", "intent", "reason", "markers", "relabel", "take_over", "force")
+        },
     )
     return drain.run(client.Slurm(params["prefix"]), lock.Lock.from_params(params), request, check_mode)
 

@@ -38,7 +38,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 peers:
-  description: The other hosts that must take the change. C(docs/architecture.md) lists the other keys of a step's result.
+  description: The other hosts that must take the change. C(docs/architecture.md) lists a result's other keys.
   returned: when there is a change
   type: dict
 """

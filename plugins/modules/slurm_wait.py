@@ -61,7 +61,9 @@ ARGUMENT_SPEC = {
 def main() -> None:
     module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
     params = module.params
-    run_module(module, lambda: drain.wait_until_empty(client.Slurm(params["prefix"]), params["nodes"], params["timeout"]))
+    run_module(
+        module, lambda: drain.wait_until_empty(client.Slurm(params["prefix"]), params["nodes"], params["timeout"])
+    )
 
 
 if __name__ == "__main__":

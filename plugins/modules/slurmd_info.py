@@ -33,7 +33,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 node:
-  description: Whether Slurm is C(installed), its C(hostname), its C(address) towards the controller, and its C(hardware).
+  description: Whether Slurm is C(installed), its C(hostname), its C(address) and its C(hardware).
   returned: success
   type: dict
 """

@@ -25,12 +25,15 @@ _NUMBERED = re.compile(r"(.*?)(\d*)")
 def _range_set(text: str) -> Any:
     if RangeSet is None:
         raise FleetError(
-            "ClusterShell is not installed on the control node.", "Run `pip install -r requirements.txt` beside Ansible."
+            "ClusterShell is not installed on the control node.",
+            "Run `pip install -r requirements.txt` beside Ansible.",
         )
     try:
         return RangeSet(text)
     except Exception:  # ClusterShell's parse errors share no narrower base.
-        raise FleetError(f"[{text}] is not a range.", "Write it low to high, with equal padding, as in [01-12].") from None
+        raise FleetError(
+            f"[{text}] is not a range.", "Write it low to high, with equal padding, as in [01-12]."
+        ) from None
 
 
 def items(text: str) -> list[str]:

@@ -109,7 +109,7 @@ def _address_towards(host: str, port: int) -> str:
 
 def refuse_if_running_jobs() -> None:
     """Asks the machine itself, so it also sees the jobs of another cluster."""
-    jobs = set()
+    jobs: set[str] = set()
     for path in glob.glob("/proc/[0-9]*/cmdline"):
         try:
             title = Path(path).read_bytes()

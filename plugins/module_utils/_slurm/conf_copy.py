@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import time
-from typing import Any, Collection, Iterable
+from typing import Collection, Iterable
 
 from .. import _files, _systemd
 from .._errors import FleetError

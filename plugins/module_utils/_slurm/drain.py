@@ -37,9 +37,9 @@ class Request:
     def select(self, nodes: dict[str, Node]) -> list[Node]:
         if not self.relabel:
             return pick(nodes, self.names)
+        known = (nodes[name] for name in self.names if name in nodes and nodes[name].intent != "removing")
         # Slurm writes its own reason over ours when it rejects a registration.
-        known = (nodes[name] for name in self.names if name in nodes)
-        return [node for node in known if not node.open and (not node.foreign or node.has("INVALID_REG"))]
+        return [node for node in known if node.out and (not node.foreign or node.has("INVALID_REG"))]
 
     def reason_for(self, node: Node) -> str:
         """The reason that the node should carry once it is closed."""
@@ -164,7 +164,7 @@ def _result(planned: Plan, before: dict[str, Node], selected: list[Node], reques
     reasons = {**planned.drain, **planned.down}
     old = {name: _line(name, before[name].state, before[name].reason) for name in planned.changed}
     new = {name: _line(name, request.state, reasons.get(name, "")) for name in planned.changed}
-    result = {
+    result: dict[str, Any] = {
         "changed": bool(planned.changed),
         "changed_nodes": planned.changed,
         "busy": busy_nodes(selected),

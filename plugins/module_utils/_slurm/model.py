@@ -133,7 +133,9 @@ class Node:
             "hostname": self.hostname,
             "version": self.version,
             "queued_jobs": [job.summary() for job in self.queued_jobs],
-            "reservations": [item.name for item in self.reservations if not item.ours and "ALL_NODES" not in item.flags],
+            "reservations": [
+                item.name for item in self.reservations if not item.ours and "ALL_NODES" not in item.flags
+            ],
         }
 
 
@@ -156,7 +158,9 @@ def pick(nodes: dict[str, Node], names: Iterable[str]) -> list[Node]:
         raise FleetError("No node is selected.", "Name at least one.")
     unknown = [name for name in wanted if name not in nodes]
     if unknown:
-        raise FleetError(f"Slurm has no node named {some(unknown)}.", "Check the names against `sinfo -N`.", unknown_nodes=unknown)
+        raise FleetError(
+            f"Slurm has no node named {some(unknown)}.", "Check the names against `sinfo -N`.", unknown_nodes=unknown
+        )
     return [nodes[name] for name in wanted]
 
 

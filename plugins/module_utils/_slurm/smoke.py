@@ -84,7 +84,7 @@ class Prover:
                     self._accept(self._standing(ready), acceptance)
             finally:
                 self._close(ready)
-        result = {"changed": bool(ready), "details": self._details, "failures": self._failures}
+        result: dict[str, Any] = {"changed": bool(ready), "details": self._details, "failures": self._failures}
         if self._failures:
             raise FleetError.for_nodes(**result)
         return result

@@ -16,7 +16,8 @@ from .inventory import Inventory, is_address, short
 from .run import NodeRun, Run
 from .steps import route
 
-_JOIN = ("preflight", "compare", "inspect", "plan_join", "close", "before_join", "prepare", "join", "start", "prove")
+_CHECK = ("preflight", "compare", "inspect", "plan_prove")
+_JOIN = (*_CHECK, "plan_join", "close", "before_join", "prepare", "join", "start", "prove")
 
 
 class Planner:
@@ -51,7 +52,7 @@ class Planner:
         self._find_models()
 
     def _cluster_name(self, node: NodeRun) -> str:
-        return next((name for name in (node.name, node.host) if name in self._members), short(node.name))
+        return next((name for name in (node.name, node.host or "") if name in self._members), short(node.name))
 
     def _in_limit(self, name: str) -> bool:
         return self._limit is None or self._inventory.host(name) in self._limit
@@ -66,7 +67,7 @@ class Planner:
             return [member.name for member in pool if self._in_limit(member.name)]
         # Those that an earlier run began with come first, so that a rerun finishes and takes no more.
         intent = "removing" if self._run.workflow == "remove" else "drained"
-        begun = [member.name for member in pool if member.intent == intent and self._in_limit(member.name)]
+        begun = [m.name for m in pool if m.intent == intent and not m.busy and self._in_limit(m.name)]
         idle = [m for m in reversed(pool) if m.idle and short(m.name) not in self._protected and self._in_limit(m.name)]
         if count is None:
             taken = self._budget.fit(self._members.values(), idle)
@@ -136,7 +137,7 @@ class Planner:
         elif self._can_prove(node, member):
             preflight = node.settings["preflight"]
             node.settings["preflight"] = preflight if member.gpus else {"expected_gpus": 0, **preflight}
-            self._route_opening(node, ["preflight", "compare", "inspect", "close", "prove"], "resumed")
+            self._route_opening(node, [*_CHECK, "close", "prove"], "resumed")
 
     def _can_prove(self, node: NodeRun, member: Member) -> bool:
         if member.foreign and not self._settings["take_over"]:
@@ -178,7 +179,12 @@ class Planner:
             return
         for member in self._members.values():
             hosts = self._run.models.setdefault(member.gpu_type, [])
-            if member.in_service and member.gpus and len(hosts) < gate.MEMBERS_PER_MODEL and self._in_limit(member.name):
+            if (
+                member.in_service
+                and member.gpus
+                and len(hosts) < gate.MEMBERS_PER_MODEL
+                and self._in_limit(member.name)
+            ):
                 hosts.extend(filter(None, [self._inventory.host(member.name)]))
 
 

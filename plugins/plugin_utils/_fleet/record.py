@@ -136,11 +136,20 @@ def _still_busy(run: Run, step: str, node: NodeRun) -> None:
         node.detail = "" if step == "recheck" else f"ended by force: {jobs}"
     elif policy == "detach":
         node.finish("draining", f"still runs {jobs}", "Run again later to finish.")
-    elif policy == "resume" and node.host and node.before and (node.before["open"] or node.before["intent"] == "removing"):
-        node.fail(f"Not removed in time: it still runs {jobs}.", "Run again with a longer fleet_drain_timeout.", "reopened")
+    elif (
+        policy == "resume"
+        and node.host
+        and node.before
+        and (node.before["open"] or node.before["intent"] == "removing")
+    ):
+        node.fail(
+            f"Not removed in time: it still runs {jobs}.", "Run again with a longer fleet_drain_timeout.", "reopened"
+        )
         reopen_busy(run, node, "removing")
     else:
-        node.fail(f"It still runs {jobs}.", "It stays closed. Run again to go on waiting, or use resume_nodes.", "draining")
+        node.fail(
+            f"It still runs {jobs}.", "It stays closed. Run again to go on waiting, or use resume_nodes.", "draining"
+        )
 
 
 def _take_peers(run: Run, peers: Mapping[str, Any], chore: str) -> None:
@@ -165,7 +174,10 @@ def _survey(run: Run, host: str, result: Result, problem: dict[str, str] | None)
     Planner(run, result).plan()
     if run.workflow in ("add", "remove"):
         _take_news(run, result)
-        _take_peers(run, result["peers"], "update_peers")
+        peers = {
+            name: work for name, work in result["peers"].items() if name not in run.nodes or not run.nodes[name].steps
+        }
+        _take_peers(run, peers, "update_peers")
 
 
 def _sample(run: Run, host: str, result: Result, problem: dict[str, str] | None) -> None:

@@ -33,9 +33,11 @@ def conclude(run: Run) -> None:
         run.error = f"The run lost {some(host for hosts in run.chores.values() for host in hosts)}. Run again."
     for node in run.nodes.values():
         _conclude_node(run, node)
-    listed = [n.host or "" for n in run.nodes.values() if run.workflow == "remove" and n.outcome in ("removed", "unchanged")]
+    listed = [
+        n.host or "" for n in run.nodes.values() if run.workflow == "remove" and n.outcome in ("removed", "unchanged")
+    ]
     if still_new := [host for host in listed if host in run.settings.get("new_nodes", ())]:
-        run.note(f"{some(still_new)} is still in the inventory group new_nodes, so add_nodes would add it again.")
+        run.note(f"The inventory group new_nodes still lists {some(still_new)}, which add_nodes would add again.")
     if run.workflow == "preflight" and run.settings.get("save_baseline") and not run.error:
         try:
             gate.save_baseline(run)
@@ -144,9 +146,7 @@ def _warnings(run: Run) -> list[str]:
 
 
 def _section(title: str, entries: list[str]) -> list[str]:
-    wrapped = (
-        textwrap.indent(entry, "  ") if "\n" in entry else _wrap(entry, "  - ", "    ") for entry in entries
-    )
+    wrapped = (textwrap.indent(entry, "  ") if "\n" in entry else _wrap(entry, "  - ", "    ") for entry in entries)
     return [f"{title}:", *wrapped] if entries else []
 
 
@@ -157,7 +157,9 @@ def _wrap(text: str, first: str, rest: str) -> str:
 
 
 def _table(run: Run) -> Iterator[str]:
-    if not run.nodes or all(node.outcome == "stopped" or not node.before and run.error and not node.done for node in run.nodes.values()):
+    if not run.nodes or all(
+        node.outcome == "stopped" or (not node.before and run.error and not node.done) for node in run.nodes.values()
+    ):
         return
     rows = [("NODE", "STATE" if run.workflow == "status" else "RESULT", "GPUS", "DETAIL")]
     for node in run.nodes.values():

@@ -64,7 +64,7 @@ def refuse_mistakes(variables: Mapping[str, Any]) -> None:
     if "_raw_params" in variables:
         raise FleetError(
             f"Ansible cut a -e value at a space, and dropped {variables['_raw_params']!r}.",
-            "Use commas, as in -e fleet_nodes=gpu03,gpu04, or JSON, as in -e '{\"fleet_reason\": \"fan swap\"}'.",
+            'Use commas, as in -e fleet_nodes=gpu03,gpu04, or JSON, as in -e \'{"fleet_reason": "fan swap"}\'.',
         )
     known = [name[len(PREFIX) :] for role in ("fleet", *platforms()) for s in (CLUSTER, HOST) for name in spec(role, s)]
     for name in variables:
@@ -93,7 +93,9 @@ def refine(settings: dict[str, Any], login_group: Iterable[str]) -> dict[str, An
         "max_unavailable": Budget(settings["max_unavailable"]).text,
         "reason": settings["reason"] or "",
         "hooks": _hooks(settings["hooks"]),
-        "login_nodes": list(login_group) if settings["login_nodes"] is None else _hostlist.typed(settings["login_nodes"]),
+        "login_nodes": list(login_group)
+        if settings["login_nodes"] is None
+        else _hostlist.typed(settings["login_nodes"]),
         "smoke_command": settings["smoke_command"] or shlex.join(["exec", "python3", "-c", smoke_script]),
     }
 

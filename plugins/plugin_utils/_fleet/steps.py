@@ -28,6 +28,7 @@ STEPS = {
     "sample": Step("Read a few members to compare with", on_each_host=True, tasks_from="fleet", changes=False),
     "compare": Step("Compare the nodes", tasks_from="none", changes=False),
     "inspect": Step("Check that the nodes fit the cluster", on_each_host=True, changes=False),
+    "plan_prove": Step("Plan the smoke job", changes=False),
     "plan_join": Step("Plan the join", changes=False),
     "plan_leave": Step("Plan the removal", changes=False),
     "check_peers": Step("Check the hosts that must take the change", on_each_host=True, changes=False),
@@ -94,7 +95,13 @@ def inputs(run: Run, name: str, host: str) -> dict[str, Any]:
     node = node_on(run, name, host)
     if node is None:
         return {**given, "peer": run.peers.get(host, {}).get("work")}
-    return {**given, "settings": {**run.settings, **node.settings}, "node": node.name, "facts": node.facts, "nodes": [node.name]}
+    return {
+        **given,
+        "settings": {**run.settings, **node.settings},
+        "node": node.name,
+        "facts": node.facts,
+        "nodes": [node.name],
+    }
 
 
 def _batch(run: Run, name: str) -> dict[str, Any]:

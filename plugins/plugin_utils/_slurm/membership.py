@@ -122,7 +122,7 @@ class Planner:
             if self._mode != "include":
                 raise FleetError(
                     f"Another tool writes {path}: {config.manager(path)!r}.",
-                    "Set fleet_slurm_config_mode to include or print, or edit it anyway with fleet_slurm_edit_managed=true.",
+                    "Set fleet_slurm_config_mode to include or print, or set fleet_slurm_edit_managed=true.",
                 )
             raise FleetError(
                 f"In include mode we write only {' and '.join(OUR_FILES)}, but this change needs {path}.",

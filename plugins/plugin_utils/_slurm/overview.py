@@ -20,7 +20,9 @@ def describe(state: State) -> tuple[dict[str, str], list[str]]:
     kind = "dynamic" if state.is_dynamic() else "static"
     facts = {
         "Cluster": f"{cluster['name']}, Slurm {cluster['version']}, {cluster['auth_type']}",
-        "Controllers": ", ".join(f"{item['name']} ({'up' if item['up'] else 'DOWN'})" for item in cluster["controllers"]),
+        "Controllers": ", ".join(
+            f"{item['name']} ({'up' if item['up'] else 'DOWN'})" for item in cluster["controllers"]
+        ),
         "Nodes": f"{len(state.nodes) - dynamic} static, {dynamic} dynamic; new ones join as {kind}",
         "Config": f"{cluster['conf_path']}, {_DISTRIBUTIONS[cluster['distribution']]}",
     }

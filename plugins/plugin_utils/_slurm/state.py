@@ -50,7 +50,8 @@ class State:
             )
         if dynamic_nodes and cluster["select_type"] != "select/cons_tres":
             yield FleetError(
-                f"Dynamic nodes need select/cons_tres, not {cluster['select_type']}.", "Set fleet_slurm_node_kind=static."
+                f"Dynamic nodes need select/cons_tres, not {cluster['select_type']}.",
+                "Set fleet_slurm_node_kind=static.",
             )
         if dynamic_nodes and len(self.nodes) + dynamic_nodes > cluster["max_nodes"]:
             yield FleetError(
@@ -69,7 +70,9 @@ class State:
                 "Point fleet_controller at the primary.",
             )
         elif restart and not cluster["restartable"]:
-            yield FleetError("systemd does not run slurmctld.", "Make it a service, or set fleet_slurm_config_mode=print.")
+            yield FleetError(
+                "systemd does not run slurmctld.", "Make it a service, or set fleet_slurm_config_mode=print."
+            )
         if not cluster["conf_loaded"]:
             yield FleetError(
                 f"{cluster['conf_path']} has changes that the controller has not loaded.", "Load or undo them first."
@@ -90,7 +93,10 @@ class State:
         notes = [
             f"{some(names)} {text}"
             for names, text in (
-                (down, "is down and lacks the new configuration. Once it is back, add_nodes or remove_nodes brings it."),
+                (
+                    down,
+                    "is down and lacks the new configuration. Once it is back, add_nodes or remove_nodes brings it.",
+                ),
                 (barred, "still needs its slurmd restarted. Run again with fleet_slurm_restart_members=true."),
             )
             if names

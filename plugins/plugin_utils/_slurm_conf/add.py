@@ -25,7 +25,9 @@ def define(config: Config, names: Sequence[str], attributes: Mapping[str, str], 
         raise FleetError(f"{some(clash)} is a NodeSet or a keyword, not a node.", "Name the nodes themselves.")
     for key in filter(lambda key: syntax.canonical(key) in ("nodeaddr", "nodehostname"), attributes):
         if len(_hostlist.expand(attributes[key])) != len(names):
-            raise FleetError(f"{key} does not have one value for each of {some(names)}.", "Give a list of equal length.")
+            raise FleetError(
+                f"{key} does not have one value for each of {some(names)}.", "Give a list of equal length."
+            )
     known = config.nodes()
     splices, by_entry = [], defaultdict(list)
     for name in names:
@@ -161,7 +163,9 @@ def split_features(value: str) -> list[str]:
 
 def gpu_lines_for(config: Config, node: str) -> list[Statement]:
     """The lines of gres.conf that describe this node's GPUs, or tell it to detect them."""
-    applying = [line for line in config.statements("gres") if not line.pair("NodeName") or node in hosts(line, "NodeName")]
+    applying = [
+        line for line in config.statements("gres") if not line.pair("NodeName") or node in hosts(line, "NodeName")
+    ]
     detect = [line for line in applying if line.pair("AutoDetect")]
     detect.sort(key=lambda line: line.pair("NodeName") is not None)  # A node's own setting beats the global one.
     if detect and detect[-1].get("AutoDetect").lower() != "off":
@@ -180,7 +184,12 @@ def describe_gpus(config: Config, names: Sequence[str], gres: str, files: str | 
     ((gpu_type, count),) = counts.items()
     if not config.root("gres"):
         config = config.with_new_file(os.path.join(os.path.dirname(config.main), "gres.conf"), "gres")
-    line = {"NodeName": _hostlist.fold(bare), "Name": "gpu", "Type": gpu_type, "File": files or device_files(range(count))}
+    line = {
+        "NodeName": _hostlist.fold(bare),
+        "Name": "gpu",
+        "Type": gpu_type,
+        "File": files or device_files(range(count)),
+    }
     path = _home(config, "gres", writable)
     text = syntax.render(syntax.checked({key: value for key, value in line.items() if value and key != "NodeName"}))
     end = len(config.text(path))
@@ -207,5 +216,7 @@ def attach(config: Config, names: Sequence[str], switch: str) -> Config:
     there = set(hosts(line, "Nodes"))
     missing = [name for name in names if name not in there]
     if elsewhere := [name for name in missing if switch_of(config, name)]:
-        raise FleetError(f"{some(elsewhere)} is under another switch.", "Move it in topology.conf, or name that switch.")
+        raise FleetError(
+            f"{some(elsewhere)} is under another switch.", "Move it in topology.conf, or name that switch."
+        )
     return config.apply([line.set("Nodes", _hostlist.extended(line.get("Nodes"), missing))] if missing else [])

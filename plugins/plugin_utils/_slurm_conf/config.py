@@ -79,7 +79,8 @@ class Config:
                 yield from self._walk(included, seen)
 
     def entries(self, kind: str) -> list[Entry]:
-        entries, defaults = [], {}  # type: list[Entry], dict[str, str]
+        entries = []
+        defaults: dict[str, str] = {}
         for statement in self.statements("slurm", kind):
             if statement.is_default:
                 defaults = {**defaults, **{syntax.canonical(pair.key): pair.value for pair in statement.pairs[1:]}}
@@ -147,7 +148,10 @@ class Config:
         lines = []
         for diff in self.diff():
             changes = list(difflib.unified_diff(diff["before"].splitlines(), diff["after"].splitlines(), n=0))[2:]
-            lines += [f"In {diff['before_header']}:", *(f"  {line[0]} {line[1:]}" for line in changes if line[0] != "@")]
+            lines += [
+                f"In {diff['before_header']}:",
+                *(f"  {line[0]} {line[1:]}" for line in changes if line[0] != "@"),
+            ]
         return lines
 
 

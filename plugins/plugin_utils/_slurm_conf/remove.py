@@ -21,7 +21,9 @@ def remove(config: Config, names: Collection[str]) -> Config:
     if clash := gone & config.node_sets().keys():
         raise FleetError(f"{some(sorted(clash))} is a NodeSet, not a node.", "Name the nodes themselves.")
     if defined and gone >= defined.keys() and not any(line.pair("MaxNodeCount") for line in config.statements("slurm")):
-        raise FleetError("slurmctld does not start with no node at all.", "Add another node first, or only drain these.")
+        raise FleetError(
+            "slurmctld does not start with no node at all.", "Add another node first, or only drain these."
+        )
     splices = []
     for line in config.statements("slurm"):
         if line.kind in ("nodename", "downnodes"):

@@ -81,6 +81,11 @@ class Statement:
         head = len(os.path.commonprefix([old, new]))
         tail = len(os.path.commonprefix([old[head:][::-1], new[head:][::-1]]))
         first, stop = pair.position + head, pair.position + len(old) - tail
+        # Cutting `b,a` out of `ab,ac` equals cutting `ab,`, which may spare a line break.
+        while (
+            head and head + tail == len(new) and old[head - 1] == old[len(old) - tail - 1] and self._spans(first, stop)
+        ):
+            head, tail, first, stop = head - 1, tail + 1, first - 1, stop - 1
         end = self._offset(stop - 1) + 1
         return Splice(self.path, self._offset(first) if first < stop else end, end, new[head : len(new) - tail])
 
@@ -97,6 +102,9 @@ class Statement:
     def _indent(self) -> str:
         first = self.source[self.start : self.end]
         return first[: len(first) - len(first.lstrip(" \t"))]
+
+    def _spans(self, first: int, stop: int) -> bool:
+        return first < stop and self._offset(stop - 1) - self._offset(first) >= stop - first
 
     def _offset(self, position: int) -> int:
         for start, length in self.pieces:

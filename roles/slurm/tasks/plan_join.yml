@@ -7,17 +7,6 @@
   no_log: true
   register: _fleet_munge_key
 
-- name: Check that a smoke job can run
-  gpufleet.cluster.slurm_smoke_test:
-    nodes: "{{ _fleet.nodes }}"
-    command: "true"
-    user: "{{ _fleet.settings.smoke_user }}"
-    prefix: "{{ _fleet.settings.slurm_prefix }}"
-  delegate_to: "{{ _fleet.settings.controller }}"
-  become: true
-  check_mode: true
-  changed_when: false
-
 - name: Plan the configuration
   gpufleet.cluster.slurm_membership:
     settings: "{{ _fleet.settings }}"

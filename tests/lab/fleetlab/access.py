@@ -7,6 +7,7 @@ from .machine import CHECKOUT, STATE, run, write
 
 INVENTORY = STATE / "inventory.yml"
 _SSH = STATE / "ssh"
+SSH_CONFIG = _SSH / "config"
 
 
 def install(hosts, addresses):
@@ -16,7 +17,7 @@ def install(hosts, addresses):
     write(_SSH / "known_hosts", f"{','.join(addresses.values())} {(_SSH / 'host.pub').read_text()}")
     names = "".join(f"Host {name}\n  HostName {address}\n" for name, address in addresses.items())
     write(
-        _SSH / "config",
+        SSH_CONFIG,
         f"{names}Host *\n  User ops\n  IdentityFile {_SSH}/user\n  UserKnownHostsFile {_SSH}/known_hosts\n"
         "  StrictHostKeyChecking yes\n  KexAlgorithms curve25519-sha256\n",
     )
@@ -43,6 +44,6 @@ def control_node_environment():
         "PYTHONWARNINGS": "ignore:DSA is deprecated",
         **os.environ,
         "PATH": f"{CHECKOUT}/.venv/bin:{os.environ['PATH']}",
-        "ANSIBLE_SSH_COMMON_ARGS": f"-F {_SSH}/config",
+        "ANSIBLE_SSH_COMMON_ARGS": f"-F {SSH_CONFIG}",
         "ANSIBLE_SSH_CONTROL_PATH_DIR": str(_SSH),
     }

@@ -11,7 +11,10 @@ _RECORD = STATE / "cgroups"
 
 
 def _own_cgroups():
-    mounts = [line.split() for line in run("findmnt", "-rn", "-t", "cgroup,cgroup2", "-o", "TARGET,FSTYPE,OPTIONS").splitlines()]
+    mounts = [
+        line.split()
+        for line in run("findmnt", "-rn", "-t", "cgroup,cgroup2", "-o", "TARGET,FSTYPE,OPTIONS").splitlines()
+    ]
     for line in Path("/proc/self/cgroup").read_text().splitlines():
         _, controllers, path = line.split(":", 2)
         for target, kind, options in mounts:

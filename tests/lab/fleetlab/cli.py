@@ -7,7 +7,7 @@ import sys
 
 from . import access, cgroups, gpus, network, rootfs
 from .hosts import Host
-from .machine import STATE, LabError
+from .machine import PROFILE_FILE, STATE, LabError
 from .slurm import PROFILES
 
 
@@ -30,6 +30,7 @@ def up(name):
         for host in hosts:
             host.wait_for_systemd()
         profile.start()
+        PROFILE_FILE.write_text(name)
         access.write_inventory(profile.groups, profile.variables)
     except BaseException:
         down()

@@ -7,6 +7,7 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[3]
 CACHE = Path("/var/cache/gpufleet-lab")
 STATE = Path("/var/lib/gpufleet-lab")
+PROFILE_FILE = STATE / "profile"
 
 
 class LabError(Exception):

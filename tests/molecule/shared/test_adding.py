@@ -1,0 +1,106 @@
+"""What an operator can ask of add_nodes."""
+
+import pytest
+from lab.fleetlab.machine import CHECKOUT
+
+
+def test_adding_costs_few_module_runs_and_shows_no_key(cluster):
+    cluster.delete("gpu04")
+    play = cluster.play("add_nodes", "-vvv", "--diff", fleet_nodes="gpu04")
+    assert 0 < cluster.module_runs(play)["gpu04"] <= 10
+    key = cluster.sh("ctl", "base64 -w0 /etc/munge/munge.key")
+    assert key[:40] not in play.output + str(play.report)
+    assert cluster.module_runs(cluster.play("add_nodes", "-vvv", fleet_nodes="gpu04")) == {"ctl": 1}
+
+
+def test_check_mode_shows_the_plan_and_changes_nothing(cluster):
+    cluster.delete("gpu04")
+    before = cluster.fingerprint()
+    play = cluster.play("add_nodes", "--check", "--diff", fleet_nodes="gpu04")
+    assert play.outcomes == {"gpu04": "would add"}
+    assert "Gres=gpu:h100:2" in play.output
+    assert "not known yet" in play.output
+    assert cluster.play("remove_nodes", "--check", fleet_nodes="gpu03").outcomes == {"gpu03": "would remove"}
+    assert cluster.fingerprint() == before
+
+
+def test_limit_narrows_the_run_and_partitions_come_by_feature(cluster):
+    cluster.delete("gpu03", "gpu04")
+    play = cluster.play("add_nodes", "--limit", "gpu04", fleet_slurm_like="", fleet_slurm_partitions="train")
+    assert play.outcomes == {"gpu04": "added"}
+    assert cluster.sh("ctl", "sinfo -h -p train -o %N") == "gpu[01-02,04]"
+
+
+def test_a_held_node_waits_for_resume_nodes(cluster):
+    cluster.delete("gpu04")
+    held = {"fleet_nodes": "gpu04", "fleet_open": "false"}
+    smoke = {"fleet_smoke_user": "alice", "fleet_smoke_command": 'test "$(whoami) $GPUFLEET_GPUS" = "alice 2"'}
+    assert cluster.play("add_nodes", **held, **smoke).outcomes == {"gpu04": "held"}
+    assert cluster.play("add_nodes", fleet_nodes="gpu04").changes == 0
+    assert not cluster.is_open("gpu04")
+    assert cluster.play("resume_nodes", fleet_nodes="gpu04").outcomes == {"gpu04": "resumed"}
+
+
+def test_a_failed_hook_keeps_its_node_closed(cluster):
+    cluster.delete("gpu03", "gpu04")
+    hooks = {
+        "before_join": cluster.write_yaml([{"command": "touch /tmp/before-join"}]),
+        "before_open": cluster.write_yaml([{"fail": {"msg": "no scratch"}, "when": "inventory_hostname == 'gpu04'"}]),
+    }
+    hooks = {name: str(path) for name, path in hooks.items()}
+    play = cluster.play("add_nodes", fleet_nodes="gpu[03-04]", fleet_hooks=hooks, succeeds=False)
+    assert play.outcomes == {"gpu03": "added", "gpu04": "failed"}
+    assert "before_open hook failed: no scratch" in cluster.reason("gpu04")
+    assert cluster.host("gpu03").file("/tmp/before-join").exists
+
+
+@pytest.fixture
+def gpu05(cluster):
+    """The spare machine, healthy for once."""
+    cluster.set_gpu_faults("gpu05")
+    return cluster.host("gpu05")
+
+
+def test_an_install_that_cannot_work_is_refused_by_name(cluster, gpu05):
+    cluster.delete("gpu04")
+    cluster.sh("gpu04", "usermod -u 4242 slurm")
+    gpu05.check_output(
+        "mkdir -p /opt/new/sbin; cd /opt/new/sbin; echo '#!/bin/sh\necho slurm 25.05.1' > slurmd; chmod +x *"
+    )
+    inventory = cluster.write_yaml({"all": {"hosts": {"gpu05": {"fleet_slurm_prefix": "/opt/new"}}}})
+    before = cluster.fingerprint()
+    play = cluster.play("add_nodes", "-i", cluster.inventory, "-i", inventory, succeeds=False)
+    cluster.sh("gpu04", "usermod -u 64030 slurm")
+    assert "UID 4242 here and 64030 on the controller" in play.report["nodes"]["gpu04"]["detail"]
+    assert "slurmd 25.05.1 cannot work with the controller's Slurm 22.05" in play.report["nodes"]["gpu05"]["detail"]
+    assert cluster.fingerprint() == before
+
+
+def test_packages_are_installed_only_on_request(cluster, gpu05):
+    gpu05.check_output("dpkg --purge slurmd && apt-get update")
+    assert "slurmd is not installed" in cluster.play("add_nodes", fleet_nodes="gpu05", succeeds=False).output
+    assert not gpu05.package("slurmd").is_installed
+    play = cluster.play("add_nodes", "-vvv", fleet_nodes="gpu05", fleet_slurm_packages="slurmd")
+    assert play.outcomes == {"gpu05": "added"}
+    assert cluster.module_runs(play)["gpu05"] <= 10
+
+
+def test_an_install_under_another_prefix_with_no_unit_is_used(cluster, gpu05):
+    gpu05.check_output(
+        "mkdir -p /opt/slurm/sbin && mv /usr/sbin/slurmd /lib/systemd/system/slurmd.service /opt/slurm/sbin"
+    )
+    gpu05.check_output("rm -rf /etc/systemd/system/slurmd.service.d; systemctl daemon-reload")
+    assert cluster.play("add_nodes", fleet_nodes="gpu05").outcomes == {"gpu05": "added"}
+    assert gpu05.process.get(comm="slurmd").args.startswith("/opt/slurm/sbin/slurmd ")
+
+
+def test_the_acceptance_job_names_the_slow_node(cluster, gpu05):
+    cluster.delete("gpu03", "gpu04")
+    for node, speed in (("gpu03", 380), ("gpu04", 41), ("gpu05", 380)):
+        # Stands in for nccl-tests, where the slowest node sets the pace.
+        program = f'#!/bin/sh\necho "# Avg bus bandwidth    : {speed}.5"'
+        cluster.host(node).check_output("cd /usr/local/bin; echo %s > all_reduce_perf; chmod +x *", program)
+    example = f"@{CHECKOUT}/examples/nccl-acceptance.yml"
+    play = cluster.play("add_nodes", "-e", example, "-e", '{"fleet_slurm_acceptance_args": []}', succeeds=False)
+    assert play.outcomes == {"gpu03": "added", "gpu04": "failed", "gpu05": "added"}
+    assert "41.5 GB/s against a floor of" in cluster.reason("gpu04")

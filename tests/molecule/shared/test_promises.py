@@ -1,0 +1,119 @@
+"""The promises, on dynamic nodes."""
+
+import threading
+
+from lab.fleetlab.machine import wait_until
+
+GATED_SMOKE_JOB = "touch /tmp/smoking; until [ -e /tmp/pass ]; do sleep 0.2; done; rm /tmp/smoking /tmp/pass"
+
+
+def wait_for_smoke_job(cluster, node):
+    wait_until(lambda: cluster.host(node).file("/tmp/smoking").exists, "the smoke job")
+
+
+def test_new_nodes_run_gpu_jobs_with_what_their_model_has(cluster):
+    assert (
+        cluster.sh(
+            "ctl", "runuser -u alice -- srun -D /tmp -w gpu03 -p train --gres=gpu:h100:2 printenv CUDA_VISIBLE_DEVICES"
+        )
+        == "0,1"
+    )
+    node = cluster.host("gpu03")
+    assert node.service("slurmd").is_enabled
+    key = node.file("/etc/munge/munge.key")
+    assert key.sha256sum == cluster.ctl.file("/etc/munge/munge.key").sha256sum
+    assert (key.user, key.mode & 0o077) == ("munge", 0)
+    assert f"CPUTot={node.check_output('nproc --all')} " in cluster.sh("ctl", "scontrol show node gpu03")
+
+
+def test_a_restarted_slurmd_comes_back_open(cluster):
+    cluster.sh("gpu03", "systemctl restart slurmd")
+    assert cluster.sh("ctl", "srun -w gpu03 --immediate=30 hostname") == "gpu03"
+
+
+def test_a_removal_under_a_stream_of_jobs_loses_none(cluster):
+    jobs, stop = [], threading.Event()
+
+    def keep_submitting():
+        while not stop.wait(0.4):
+            jobs.append(cluster.submit("sleep 2", "--gres=gpu:1"))
+
+    submitter = threading.Thread(target=keep_submitting)
+    submitter.start()
+    try:
+        wait_until(lambda: cluster.sh("ctl", "squeue -h -t R -w gpu03"), "a job on gpu03")
+        play = cluster.play("remove_nodes", fleet_nodes="gpu[03-04]")
+    finally:
+        stop.set()
+        submitter.join()
+    wait_until(lambda: not cluster.sh("ctl", "squeue -h"), "the queue to empty")
+    assert play.outcomes == {"gpu03": "removed", "gpu04": "removed"}
+    assert cluster.sh("ctl", f"squeue -h -t all -o %T -j {','.join(jobs)}").split() == ["COMPLETED"] * len(jobs)
+    assert set(cluster.nodes()) == {"gpu01", "gpu02"}
+    slurmd = cluster.host("gpu03").service("slurmd")
+    assert (slurmd.is_running, slurmd.is_enabled) == (False, False)
+    assert cluster.play("remove_nodes", fleet_nodes="gpu[03-04]").changes == 0
+
+
+def test_a_pending_job_waits_for_the_smoke_job_even_across_a_kill(cluster):
+    cluster.delete("gpu04")
+    for node in ("gpu01", "gpu02", "gpu03"):
+        cluster.occupy(node)
+    waiting = cluster.submit("test -e /tmp/proven", "--gres=gpu:2")
+
+    killed = cluster.start("add_nodes", fleet_nodes="gpu04", fleet_smoke_command=GATED_SMOKE_JOB)
+    wait_for_smoke_job(cluster, "gpu04")
+    killed.kill()
+    # The module outlives its SSH connection. End it too, as a reboot of the controller would.
+    cluster.sh("ctl", "kill -9 $(ps -o ppid= -p $(pgrep -x timeout)); scancel --name gpufleet-smoke")
+    wait_until(lambda: cluster.nodes()["gpu04"][0].startswith("idle+dynamic_norm+maint"), "gpu04 to stand empty")
+    cluster.sh("gpu04", "rm /tmp/smoking; sleep 3")
+    assert cluster.job_state(waiting) == "PENDING"
+
+    rerun = cluster.start("add_nodes", fleet_nodes="gpu04", fleet_smoke_command=f"{GATED_SMOKE_JOB}; touch /tmp/proven")
+    wait_for_smoke_job(cluster, "gpu04")
+    assert cluster.job_state(waiting) == "PENDING"
+    cluster.sh("gpu04", "touch /tmp/pass")
+    assert rerun.finish().outcomes == {"gpu04": "added"}
+    cluster.wait_for_job(waiting, "COMPLETED")
+    assert "gpufleet" not in cluster.sh("ctl", "scontrol show reservation")
+
+
+def test_a_node_that_computes_wrongly_stays_closed_until_it_is_repaired(cluster):
+    cluster.delete("gpu03", "gpu04")
+    cluster.set_gpu_faults("gpu04", "wrong_results")
+    play = cluster.play("add_nodes", succeeds=False)
+    assert play.outcomes == {"gpu03": "added", "gpu04": "failed", "gpu05": "failed"}
+    assert "ECC" in play.report["nodes"]["gpu05"]["detail"]
+    assert "gpu05" not in cluster.nodes()
+    assert not cluster.is_open("gpu04")
+    assert cluster.reason("gpu04").startswith("gpufleet/1 failed: ")
+    assert "results are wrong" in cluster.reason("gpu04")
+
+    cluster.set_gpu_faults("gpu04")
+    assert cluster.play("add_nodes", fleet_nodes="gpu[03-04]").outcomes == {"gpu03": "unchanged", "gpu04": "added"}
+    assert cluster.is_open("gpu04")
+
+
+def test_somebody_elses_drain_is_kept_until_it_is_taken_over(cluster):
+    reason = "bad fan {{ 6 * 7 }}, State=IDLE"
+    cluster.ctl.check_output("scontrol update NodeName=gpu03 State=DRAIN Reason=%s", reason)
+    for playbook, succeeds in (("drain_nodes", True), ("resume_nodes", False), ("add_nodes", False)):
+        assert reason in cluster.play(playbook, fleet_nodes="gpu03", succeeds=succeeds).output
+        assert cluster.reason("gpu03") == reason
+    cluster.play("resume_nodes", fleet_nodes="gpu03", fleet_take_over="yes")
+    assert cluster.is_open("gpu03")
+
+
+def test_drain_returns_at_once_and_resume_checks_the_node(cluster):
+    job = cluster.occupy("gpu03")
+    play = cluster.play("drain_nodes", fleet_nodes="gpu03\ngpu04", fleet_reason='ticket "42"; $(reboot)')
+    assert f"job {job} (alice" in play.output
+    assert cluster.reason("gpu04").endswith("ticket '42'; $(reboot)")
+    assert cluster.play("add_nodes", fleet_nodes="gpu04").changes == 0
+
+    cluster.set_gpu_faults("gpu04", "ecc")
+    play = cluster.play("resume_nodes", fleet_nodes="gpu[03-04]", succeeds=False)
+    assert play.outcomes == {"gpu03": "resumed", "gpu04": "failed"}
+    assert cluster.reason("gpu04").startswith("gpufleet/1 unhealthy: ")
+    assert cluster.job_state(job) == "RUNNING"

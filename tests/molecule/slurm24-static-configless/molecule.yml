@@ -1,0 +1,3 @@
+---
+scenario:
+  name: slurm24-static-configless

@@ -1,0 +1,211 @@
+"""slurm_conf's editor, on files that are read from disk as the module reads them."""
+
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+
+import pytest
+from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
+from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import conf_files
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._slurm_conf import add, syntax
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._slurm_conf.config import Config
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._slurm_conf.remove import remove
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+
+def load(slurm, **others):
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in {"slurm": slurm, **others}.items():
+            Path(folder, f"{name}.conf").write_bytes(text.encode())
+        return Config.load(map(asdict, conf_files.read_all(f"{folder}/slurm.conf")))
+
+
+def texts(config):
+    return {Path(path).stem: config.text(path).encode("latin-1").decode() for path in config.files}
+
+
+def anywhere(path):
+    return True
+
+
+def joined(config, names, partitions=(), **attributes):
+    return add.join_partitions(add.define(config, names, attributes, anywhere), names, partitions, anywhere)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("NodeName=n[1-5] CPUs=4 # rack é\n", "NodeName=n[1-2,4-5] CPUs=4 # rack é\n"),
+        ("  nodename = n[1-3],n[7,8]\tcpus=4\r\n", "  nodename = n[1-2],n[7,8]\tcpus=4\r\n"),
+        ("NodeName=n03,n3,N3\n", "NodeName=n03,N3\n"),
+        ("NodeName=n1\nNodeName=n3 \\\n  CPUs=4\n# n3 stays here\n", "NodeName=n1\n# n3 stays here\n"),
+        ("NodeName=n1\nNodeName=n3", "NodeName=n1"),
+        ("\ufeffNodeName=n3\nNodeName=n1\n", "\ufeffNodeName=n1\n"),
+        ("NodeName=n1,\\\nn2,n3,\\\nn4 CPUs=2\n", "NodeName=n1,\\\nn2,\\\nn4 CPUs=2\n"),
+        (
+            "NodeName=n[2-4] NodeAddr=10.0.0.[9,7,8] Port=[70-72]\n",
+            "NodeName=n[2,4] NodeAddr=10.0.0.9,10.0.0.8 Port=[70,72]\n",
+        ),
+        ("NodeName=n[2-3] NodeHostname=box Port=7000\n", "NodeName=n2 NodeHostname=box Port=7000\n"),
+        ("NodeName=n[2-3]\nPartitionName=p Nodes=n3 State=UP\n", 'NodeName=n2\nPartitionName=p Nodes="" State=UP\n'),
+        ('NodeName=n[2-3]\nNodeSet=s Nodes="n[2-3]"\n', 'NodeName=n2\nNodeSet=s Nodes="n2"\n'),
+        ("NodeName=n[2-3]\nPartitionName=DEFAULT Nodes=n[2-3]\n", "NodeName=n2\nPartitionName=DEFAULT Nodes=n2\n"),
+        ('NodeName=n[2-3]\nDownNodes=n3 Reason="a \\# b"\n', "NodeName=n2\n"),
+        ("SuspendExcNodes=n[1-3]:2,m1\nNodeName=n[1-3]\n", "SuspendExcNodes=n[1-2]:2,m1\nNodeName=n[1-2]\n"),
+    ],
+)
+def test_removing_n3_touches_nothing_else(before, after):
+    assert texts(remove(load(before), ["n3"]))["slurm"] == after
+
+
+def test_removing_covers_includes_gres_and_topology():
+    config = load(
+        "NodeName=a1\nINCLUDE racks.conf\n",
+        racks="NodeName=b[1-2]\n",
+        gres="AutoDetect=off\nNodeName=a1,b[1-2] Name=gpu File=/dev/nvidia0\nNodeName=b1 Name=nic\n",
+        topology="SwitchName=l1 Nodes=a1\nSwitchName=l2 Nodes=b[1-2]\n"
+        "SwitchName=m Switches=l2\nSwitchName=top Switches=l1,m\n",
+    )
+    assert texts(remove(config, ["b1", "b2"])) == {
+        "slurm": "NodeName=a1\nINCLUDE racks.conf\n",
+        "racks": "",
+        "gres": "AutoDetect=off\nNodeName=a1 Name=gpu File=/dev/nvidia0\n",
+        "topology": "SwitchName=l1 Nodes=a1\nSwitchName=top Switches=l1\n",
+    }
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ("PartitionName=p Nodes=ALL", "NodeName=n3\nPartitionName=p Nodes=ALL"),
+        ("PartitionName=p Nodes=n[1-2]", "NodeName=n3\nPartitionName=p Nodes=n[1-3]"),
+        ("PartitionName=p # empty", "NodeName=n3\nPartitionName=p Nodes=n3 # empty"),
+        (
+            "PartitionName=DEFAULT Nodes=n1\nPartitionName=p",
+            "NodeName=n3\nPartitionName=DEFAULT Nodes=n1\nPartitionName=p Nodes=n1,n3",
+        ),
+        ("NodeSet=s Nodes=n1\nPartitionName=p Nodes=s", "NodeName=n3\nNodeSet=s Nodes=n1,n3\nPartitionName=p Nodes=s"),
+        (
+            "NodeSet=s Feature=f\nPartitionName=p Nodes=s",
+            "NodeName=n3 Feature=f\nNodeSet=s Feature=f\nPartitionName=p Nodes=s",
+        ),
+        (  # The NodeSet would also put the node into q.
+            "NodeSet=s Nodes=n1\nPartitionName=p Nodes=s\nPartitionName=q Nodes=s",
+            "NodeName=n3\nNodeSet=s Nodes=n1\nPartitionName=p Nodes=s,n3\nPartitionName=q Nodes=s",
+        ),
+    ],
+)
+def test_a_partition_takes_the_node_by_its_own_means(lines, expected):
+    config = joined(load(f"NodeName=n[1-2]\n{lines}\n"), ["n3"], ["p"])
+    assert texts(config)["slurm"] == f"NodeName=n[1-2]\n{expected}\n"
+    assert texts(joined(config, ["n3"], ["p"])) == texts(config)
+
+
+def test_a_node_that_comes_to_differ_leaves_its_range_and_keeps_its_defaults():
+    config = load("NodeName=DEFAULT CPUs=8\nNodeName=n[1-3] NodeAddr=h[1-3] weight=1\nNodeName=DEFAULT CPUs=2\n")
+    assert not joined(config, ["n2"], cpus="8", Weight="1").changed()
+    assert texts(joined(config, ["n2"], Weight="5"))["slurm"].splitlines()[1:] == [
+        "NodeName=n[1,3] NodeAddr=h[1,3] weight=1",
+        "NodeName=n2 NodeAddr=h2 weight=5",
+        "NodeName=DEFAULT CPUs=2",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("gres", "gains_a_line"),
+    [
+        ("AutoDetect=nvml\n", False),
+        ("Name=gpu File=/dev/nvidia[0-1]\n", False),
+        ("NodeName=n1 Name=gpu File=/dev/nvidia0\n", True),
+        ("NodeName=n[1-2] AutoDetect=off\nAutoDetect=nvml\n", True),
+    ],
+)
+def test_gres_conf_gains_a_line_only_where_none_applies(gres, gains_a_line):
+    config = add.describe_gpus(load("NodeName=n1\n", gres=gres), ["n2"], "gpu:a100:2", None, anywhere)
+    assert texts(config)["gres"] == gres + "NodeName=n2 Name=gpu Type=a100 File=/dev/nvidia[0-1]\n" * gains_a_line
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda: load("ClusterName=x\nNodeName=n1 oops\n"), "slurm.conf line 2 is not Key=Value at 'oops'"),
+        (lambda: load('NodeName=n1 Reason="open\n'), "line 1 is not Key=Value"),
+        (lambda: load("Include a.conf\n", a="Include slurm.conf\n"), "includes itself"),
+        (lambda: load("Include gone.conf\n"), "gone.conf, which is not a file"),
+        (lambda: load("NodeName=n[1-999999999]\n").nodes(), "line 1: .* more than 65536"),
+        (lambda: remove(load("NodeName=n1\n"), ["n1"]), "no node at all"),
+        (lambda: remove(load("NodeName=n1\nNodeSet=s Nodes=n1\n"), ["s"]), "is a NodeSet"),
+        (lambda: joined(load("PartitionName=p\n"), ["n1"], ["q"]), "no partition q"),
+        (lambda: joined(load(""), ["n1", "n2"], NodeAddr="10.0.0.1"), "one value for each"),
+        (lambda: add.attach(load("", topology="SwitchName=l1 Nodes=n1\n"), ["n2"], "l2"), "no leaf switch l2"),
+        (lambda: syntax.checked({"Feature": "a\nPartitionName=x"}), "Feature cannot be"),
+        (lambda: syntax.checked({"Weight=1 State": "IDLE"}), "not an attribute"),
+    ],
+)
+def test_refuses(edit, message):
+    with pytest.raises(FleetError, match=message):
+        edit()
+
+
+@pytest.mark.parametrize(
+    ("header", "managed"),
+    [
+        ("#\n# Ansible managed\n", True),
+        ("\ufeff# This file is automatically generated by a tool\r\n", True),
+        ("# slurm.conf file generated by configurator easy.html.\n", False),
+        ("ClusterName=x\n# do not change the next line\n", False),
+    ],
+)
+def test_a_header_names_the_owner(header, managed):
+    config = load(header)
+    assert bool(config.manager(config.main)) is managed
+
+
+def test_diffs_hide_passwords():
+    config = load("StoragePass=hunter2\nJobCompLoc=http://elastic:hunter2@log/x\nNodeName=n1\n")
+    assert "hunter2" not in str(joined(config, ["n2"]).diff())
+
+
+@st.composite
+def saved_files(draw):
+    """One cluster, written down in the many ways that people do."""
+    case = draw(st.sampled_from([str, str.lower, str.upper]))
+    gap = st.sampled_from([" ", "\t", "   ", " \\\n    "])
+    listed = st.sampled_from(
+        ["n[01-03]", "n01,n02,n03", "n[01,02,03]", "n[03,01-02]", "n[01-02],n[03-03]", '"n[01-03]"']
+    )
+    statements = [
+        {"NodeName": "DEFAULT", "CPUs": "4"},
+        {"NodeName": draw(listed), "Gres": "gpu:2"},
+        {"NodeSet": "set", "Nodes": draw(listed)},
+        {"PartitionName": "p", "Nodes": draw(listed), "State": "UP"},
+        {"PartitionName": "q", "Nodes": "set"},
+    ]
+    lines = []
+    for pairs in statements:
+        lines += draw(st.lists(st.sampled_from(["", "  ", "# NodeName=n04 café"]), max_size=2))
+        words = draw(gap).join(f"{case(key)}={value}" for key, value in pairs.items())
+        lines.append(draw(st.sampled_from(["", "  "])) + words + draw(st.sampled_from(["", " ", " # n02"])))
+    text = draw(st.sampled_from(["", "\ufeff"])) + "\n".join(lines) + draw(st.sampled_from(["", "\n"]))
+    return text.replace("\n", draw(st.sampled_from(["\n", "\r\n"])))
+
+
+def membership(config):
+    return {name: add.Partitions(config).of(name, ()) for name in config.nodes()}
+
+
+@settings(derandomize=True, deadline=None)
+@given(saved_files(), st.lists(st.sampled_from(["n00", "n04", "n05", "n4", "m1"]), min_size=1, unique=True))
+def test_adding_and_removing_gives_back_every_byte(text, names):
+    grown = joined(load(text), names, ["p", "q"], RealMemory="1000")
+    assert membership(grown) == {name: ["p", "q"] for name in ["n01", "n02", "n03", *names]}
+    assert texts(remove(grown, names))["slurm"] == text
+
+
+@settings(derandomize=True, deadline=None)
+@given(saved_files(), st.lists(st.sampled_from(["n01", "n02", "n03"]), max_size=2, unique=True))
+def test_removing_keeps_the_other_nodes_and_every_comment(text, names):
+    shrunk = remove(load(text), names)
+    assert membership(shrunk) == {name: ["p", "q"] for name in ("n01", "n02", "n03") if name not in names}
+    assert texts(shrunk)["slurm"].count("#") == text.count("#")

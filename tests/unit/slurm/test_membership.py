@@ -1,0 +1,125 @@
+"""Planning a join or a leave from a reading of the cluster."""
+
+from dataclasses import asdict
+
+import pytest
+from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
+from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.conf_files import ConfFile
+from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.model import Job, Node, Reservation
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import settings
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._slurm.membership import Planner
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._slurm.state import State
+
+CONF = "NodeName=n[1-2]\nPartitionName=p Nodes=n[1-2]\n"
+CLUSTER = {
+    "version": "24.11.5",
+    "hostname": "ctl.example",
+    "controllers": [{"name": "ctl", "up": True}],
+    "auth_type": "auth/munge",
+    "select_type": "select/cons_tres",
+    "gres_types": ["gpu"],
+    "topology": "topology/default",
+    "max_nodes": 2,
+    "conf_loaded": True,
+    "restartable": True,
+    "distribution": "configless",
+    "partitions": {"p": "UP"},
+}
+
+
+def read(**variables):
+    spec = {**settings.spec("slurm", settings.CLUSTER), **settings.spec("slurm", settings.HOST)}
+    return settings.read(spec, {f"fleet_slurm_{name}": value for name, value in variables.items()})
+
+
+def planner(conf=CONF, gres="", cluster=(), member=(), **variables):
+    files = [asdict(ConfFile(f"/s/{kind}.conf", kind, text, "")) for kind, text in (("slurm", conf), ("gres", gres))]
+    nodes = {"n1": Node("n1", **dict(member)).as_dict(), "n2": Node("n2").as_dict()}
+    chosen = {**read(**variables), "login_nodes": []}
+    return Planner(State({**CLUSTER, **dict(cluster)}, nodes, files, {"n3": ["10.0.0.3"]}, chosen))
+
+
+def candidate(model="NVIDIA A100-SXM4-80GB", minors=(0, 1), facts=(), **variables):
+    hardware = {"CPUs": 8, "RealMemory": 1000}
+    return {
+        "n3": {
+            "facts": {"hostname": "n3", "address": "10.0.0.3", "hardware": hardware, **dict(facts)},
+            "gpus": [{"name": model, "minor": minor, "mig_enabled": False} for minor in minors],
+            "settings": read(**variables),
+        }
+    }
+
+
+def new_line(plan, path="/s/slurm.conf"):
+    return next(line for line in plan.config.text(path).splitlines() if line.startswith("NodeName=n3"))
+
+
+def test_hardware_is_declared_with_room_to_spare_and_real_device_numbers():
+    plan = planner().join(candidate(minors=(2, 5)))
+    assert new_line(plan) == "NodeName=n3 CPUs=8 RealMemory=980 Gres=gpu:a100:2"
+    assert new_line(plan, "/s/gres.conf").endswith("Type=a100 File=/dev/nvidia[2,5]")
+
+
+@pytest.mark.parametrize(
+    ("in_use", "gres"), [("gpu:8", "gpu:2"), ("gpu:a10:8", "gpu:a100:2"), ("gpu:A100_80GB:8", "gpu:A100_80GB:2")]
+)
+def test_the_gpu_type_follows_the_cluster(in_use, gres):
+    assert new_line(planner(member={"gres": in_use}).join(candidate())).endswith(f"Gres={gres}")
+
+
+def test_a_name_that_does_not_resolve_gets_an_address():
+    plan = planner().join(candidate(facts={"hostname": "box", "address": "10.9.9.9"}))
+    assert new_line(plan).endswith("NodeHostname=box NodeAddr=10.9.9.9")
+
+
+def test_defaults_that_would_be_wrong_are_overridden():
+    plan = planner(f"NodeName=DEFAULT State=CLOUD Gres=gpu:8\n{CONF}").join(candidate(minors=()))
+    assert new_line(plan).endswith('State=UNKNOWN Gres=""')
+
+
+@pytest.mark.parametrize(
+    ("setup", "wishes", "message"),
+    [
+        ({}, {"attributes": {"realmemory": "1001"}}, "RealMemory=1001, and the node has 1000"),
+        ({}, {"attributes": {"State": "IDLE"}}, "sets State"),
+        ({}, {"like": "n9"}, "n9, which is not a member"),
+        ({"conf": f"{CONF}PartitionName=q\n"}, {}, "No partition would take it"),
+        ({"gres": "Name=gpu File=/dev/nvidia[0-7]\n"}, {}, "gives it 8 GPUs, and it has 2"),
+        ({"gres": "Name=gpu Type=h100 File=/dev/nvidia[0-1]\n"}, {}, "would call its NVIDIA A100"),
+        ({"cluster": {"gres_types": []}}, {}, "no GresTypes=gpu"),
+        ({"cluster": {"topology": "topology/tree"}}, {}, "has no switch"),
+        ({"node_kind": "dynamic"}, {}, "no single way in for a dynamic node"),
+    ],
+)
+def test_a_node_that_cannot_be_placed_fails_with_no_edit(setup, wishes, message):
+    plan = planner(**setup).join(candidate(**wishes))
+    assert message in plan.failures["n3"]["cause"]
+    assert not plan.config.changed()
+
+
+@pytest.mark.parametrize(
+    ("setup", "message"),
+    [
+        ({"cluster": {"auth_type": "auth/slurm"}}, "AuthType=auth/slurm"),
+        ({"cluster": {"version": "24.05.4"}}, r"restart slurmctld on ctl; restart slurmd on n\[1-2\]"),
+        ({"cluster": {"hostname": "backup"}}, "Point fleet_controller at the primary"),
+        ({"cluster": {"partitions": {"p": "DOWN"}}}, "changed with scontrol"),
+        ({"conf": "PartitionName=p Nodes=ALL\n", "node_kind": "dynamic"}, "MaxNodeCount=2 leaves no room"),
+        ({"conf": f"# Managed by Puppet\n{CONF}"}, "Another tool writes /s/slurm.conf"),
+    ],
+)
+def test_a_cluster_that_cannot_take_the_change_refuses_it_whole(setup, message):
+    with pytest.raises(FleetError, match=message):
+        planner(**setup).join(candidate())
+
+
+def test_a_managed_file_is_edited_when_the_operator_says_so():
+    assert planner(f"# Managed by Puppet\n{CONF}", edit_managed="yes").join(candidate()).static == ["n3"]
+
+
+def test_leaving_rechecks_and_minds_reservations_and_queued_jobs():
+    assert "no longer closed and empty" in planner().leave(["n1"], drained=True).failures["n1"]["cause"]
+    reserved = planner(member={"reservations": [Reservation("course", ["n1"], [])]})
+    assert "reservation course" in reserved.leave(["n1"], drained=False).failures["n1"]["cause"]
+    wanted = planner(member={"queued_jobs": [Job("9", "PENDING", "bob", "", [], ["n1"])]})
+    assert "9 (bob) asks for n1 by name" in wanted.leave(["n1"], drained=False).notes[0]

@@ -1,0 +1,105 @@
+"""The collection as a whole: its layout, its documentation, and its modules through Ansible itself."""
+
+import importlib
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import settings
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.steps import STEPS
+
+CHECKOUT = Path(__file__).parents[2]
+PLUGINS = "ansible_collections.gpufleet.cluster.plugins"
+MODULES = sorted(path.stem for path in CHECKOUT.glob("plugins/modules/*.py"))
+
+
+def run(program, *arguments, cwd=CHECKOUT, **environment):
+    environment = {"PATH": "/usr/bin:/bin", "HOME": str(cwd / ".ansible"), "LC_ALL": "C.UTF-8", **environment}
+    argv = [Path(sys.executable).with_name(program), *arguments]
+    return subprocess.run(argv, cwd=cwd, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def documentation():
+    return json.loads(run("ansible-doc", "--json", *(f"gpufleet.cluster.{name}" for name in MODULES)).stdout)
+
+
+def test_the_clone_links_are_still_links():
+    folder = CHECKOUT / "playbooks/collections/ansible_collections/gpufleet/cluster"
+    assert {path.name: path.is_symlink() for path in folder.iterdir()} == dict.fromkeys(
+        ("galaxy.yml", "meta", "plugins", "roles"), True
+    )
+
+
+def test_the_variables_page_is_current():
+    assert run("python", "tools/variables_page.py").stdout == (CHECKOUT / "docs/variables.md").read_text()
+
+
+def test_docs_and_messages_name_only_variables_that_exist():
+    roles = ["fleet", *settings.platforms()]
+    known = {name for role in roles for scope in (settings.CLUSTER, settings.HOST) for name in settings.spec(role, scope)}
+    files = [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md"), *CHECKOUT.glob("plugins/**/*.py")]
+    named = {name for path in files for name in re.findall(r"\bfleet_(?!hook_)\w+", path.read_text())}
+    assert named - known - set(MODULES) == {"fleet_select", "fleet_plan"}
+
+
+def test_every_platform_supplies_every_step():
+    wanted = {name for name, step in STEPS.items() if step.tasks_from == "platform"}
+    for platform in settings.platforms():
+        assert wanted <= {path.stem for path in CHECKOUT.glob(f"roles/{platform}/tasks/*.yml")}
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_documented_options_are_the_real_ones(name, documentation, monkeypatch):
+    module = importlib.import_module(f"{PLUGINS}.modules.{name}")
+    if hasattr(module, "main"):
+
+        def capture(argument_spec, **_):
+            raise LookupError(argument_spec)
+
+        monkeypatch.setattr(module, "AnsibleModule", capture)
+        with pytest.raises(LookupError) as captured:
+            module.main()
+        spec = captured.value.args[0]
+    else:
+        spec = importlib.import_module(f"{PLUGINS}.action.{name}").ActionModule.argument_spec
+
+    def shape(options):
+        return {key: (option.get("type", "str"), option.get("default")) for key, option in options.items()}
+
+    assert shape(documentation[f"gpufleet.cluster.{name}"]["doc"].get("options") or {}) == shape(spec)
+
+
+def test_slurm_conf_edits_with_no_slurm_installed(tmp_path):
+    conf, original = tmp_path / "slurm.conf", b"NodeName=n[1-2] # caf\xe9\r\nPartitionName=p Nodes=n[1-2]\r\n"
+    conf.write_bytes(original)
+
+    def edit(*flags, **options):
+        arguments = json.dumps({"path": str(conf), "nodes": "n3", **options})
+        return run("ansible", "localhost", "-m", "gpufleet.cluster.slurm_conf", "-a", arguments, *flags).stdout
+
+    adding = {"attributes": {"CPUs": 4}, "partitions": "p"}
+    assert "+NodeName=n3 CPUs=4" in edit("--check", "--diff", **adding)
+    assert conf.read_bytes() == original
+    assert "CHANGED" in edit(**adding)
+    assert b"Nodes=n[1-3]\r\n" in conf.read_bytes()
+    assert "SUCCESS" in edit(**adding)
+    assert "CHANGED" in edit(state="absent")
+    assert conf.read_bytes() == original
+
+
+def test_the_installed_collection_checks_localhost_with_no_configuration(tmp_path):
+    installed = run("ansible-galaxy", "collection", "install", "--offline", CHECKOUT, "-p", "collections", cwd=tmp_path)
+    assert installed.returncode == 0, installed.stderr
+    cpu_only = json.dumps({"fleet_expected_gpus": 0, "fleet_preflight": {"checks": ["cpu"]}})
+    played = run(
+        *("ansible-playbook", "gpufleet.cluster.preflight", "-e", cpu_only),
+        cwd=tmp_path,
+        ANSIBLE_COLLECTIONS_PATH=str(tmp_path / "collections"),
+    )
+    assert played.returncode == 0, played.stdout
+    (report,) = tmp_path.glob("fleet-reports/*.json")
+    assert json.loads(report.read_text())["nodes"]["localhost"]["outcome"] == "passed"
