@@ -24,6 +24,11 @@ def program(unit: str) -> str:
     return match.group(1) if match else ""
 
 
+def wraps_init_script(unit: str) -> bool:
+    """systemd makes up a unit for a SysV script, and such a unit cannot take the daemon's options."""
+    return "/init.d/" in program(unit)
+
+
 def restart(unit: str) -> bool:
     # A unit that failed a few times in a row refuses to start until it is reset.
     run(["systemctl", "reset-failed", "--", unit], check=False)

@@ -179,11 +179,16 @@ class Cluster:
             self.set_gpu_faults(name)
         self.set_gpu_faults("gpu05", "ecc")
         nodes = self.nodes()
-        for name in (name for name in OPEN_NODES if name in nodes and not self.is_open(name)):
-            self.sh("ctl", f"scontrol update NodeName={name} State=RESUME")
         if "gpu05" in nodes:
             self.delete("gpu05")
-        if missing := [name for name in OPEN_NODES if name not in nodes]:
+        missing = [name for name in OPEN_NODES if name not in nodes]
+        if missing and self.profile.nodes == "static":
             self.play("add_nodes", fleet_nodes=missing)
+        elif missing:  # They still have the drop-in from their first join, and this is ten times faster.
+            for name in missing:
+                self.sh(name, "systemctl reset-failed; systemctl enable slurmd; systemctl restart slurmd")
+            wait_until(lambda: self.nodes().keys() >= set(missing), "the nodes to register")
+        for name in (name for name in OPEN_NODES if not self.is_open(name)):
+            self.sh("ctl", f"scontrol update NodeName={name} State=RESUME")
         healthy = re.compile(r"idle(\+dynamic_norm)?")
         wait_until(lambda: all(healthy.fullmatch(self.nodes()[name][0]) for name in OPEN_NODES), "idle nodes")

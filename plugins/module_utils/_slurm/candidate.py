@@ -23,7 +23,7 @@ _RELEASES = ((20, 11), (21, 8), (22, 5), (23, 2), (23, 11), (24, 5), (24, 11), (
 
 def find_slurmd(prefix: str | None) -> str | None:
     """The unit's own program comes first: a second install on PATH must not replace it."""
-    started = "" if prefix else _systemd.program("slurmd")
+    started = "" if prefix or _systemd.wraps_init_script("slurmd") else _systemd.program("slurmd")
     return started if os.path.basename(started) == "slurmd" else find_program("slurmd", prefix, "slurmd")
 
 

@@ -22,7 +22,12 @@ def split(value: str) -> list[str]:
 
 def nodes(text: str) -> dict[str, Node]:
     records = re.split(r"^(?=NodeName=)", text, flags=re.MULTILINE)[1:]
-    return {node.name: node for node in map(_node, records)}
+    # Slurm lists dynamic nodes in the order in which they came.
+    return {node.name: node for node in sorted(map(_node, records), key=lambda node: _natural(node.name))}
+
+
+def _natural(name: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits.group().zfill(20), name)
 
 
 def _node(record: str) -> Node:

@@ -89,7 +89,8 @@ def started(setup: Setup) -> Steps:
     _install_files(steps, setup)
     for folder in _folders(setup):
         steps.add(f"create {folder}", partial(os.makedirs, exist_ok=True), folder)
-    command = _site_command(run(["systemctl", "cat", "slurmd"], check=False).stdout)
+    units = "" if _systemd.wraps_init_script("slurmd") else run(["systemctl", "cat", "slurmd"], check=False).stdout
+    command = _site_command(units)
     if not command:
         steps.put(_UNIT, _UNIT_TEXT.format(slurmd=slurmd))
     steps.put(_DROP_IN, drop_in(command or f"{slurmd} -D", slurmd, setup))

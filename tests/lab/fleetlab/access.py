@@ -19,7 +19,8 @@ def install(hosts, addresses):
     write(
         SSH_CONFIG,
         f"{names}Host *\n  User ops\n  IdentityFile {_SSH}/user\n  UserKnownHostsFile {_SSH}/known_hosts\n"
-        "  StrictHostKeyChecking yes\n  KexAlgorithms curve25519-sha256\n",
+        "  StrictHostKeyChecking yes\n  KexAlgorithms curve25519-sha256\n"
+        f"  ControlMaster auto\n  ControlPersist 10m\n  ControlPath {_SSH}/%h\n",
     )
     for host in hosts:
         host.put("/etc/hostname", f"{host.name}\n")
