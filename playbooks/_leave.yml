@@ -8,6 +8,10 @@
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: leave}
 
+- name: Run the after_leave hook
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: after_leave}
+
 - name: Bring the change to the other hosts
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: update_peers}
@@ -15,7 +19,3 @@
 - name: Finish the change
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: settle}
-
-- name: Run the after_leave hook
-  ansible.builtin.import_playbook: _step.yml
-  vars: {_fleet_step: after_leave}

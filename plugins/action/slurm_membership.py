@@ -31,10 +31,17 @@ class ActionModule(FleetAction):
         state = State.read(self, settings, files=True, resolve=list(join))
         plan = Planner(state).join(join) if join else Planner(state).leave(leave, drained=not planning)
         edits = bool(plan.config.changed())
-        result: dict[str, Any] = {"changed": False, "failures": plan.failures, "node_facts": plan.node_facts, "notes": plan.notes}
-        if edits and settings["slurm_config_mode"] == "print":
-            if not planning:
-                plan.failures.update(dict.fromkeys(plan.nodes, _WAITING))
+        result: dict[str, Any] = {
+            "changed": False,
+            "failures": plan.failures,
+            "node_facts": plan.node_facts,
+            "notes": plan.notes,
+        }
+        if plan.printed and planning:
+            result["plan"] = ["\n".join(["print these lines, which are not safe to load yet:", *plan.printed])]
+        elif plan.printed:
+            plan.notes.append("\n".join(["Make Slurm load these lines:", *plan.printed]))
+            plan.failures.update(dict.fromkeys(plan.nodes, _WAITING))
         elif planning:
             peers = self._peers(state, plan, plan.behind)
             result.update(changed=bool(plan.nodes), plan=plan.actions, diff=plan.config.diff(), peers=peers)

@@ -29,7 +29,7 @@ class ActionModule(FleetAction):
             "protected": {controller["name"]: "a Slurm controller" for controller in cluster["controllers"]},
             "departed": cluster["pending"]["departed"],
             "peers": peers,
-            "notes": notes,
+            "notes": [] if options["overview"] else [*state.warnings(), *notes],
             "facts": facts,
             "obstacles": obstacles,
         }

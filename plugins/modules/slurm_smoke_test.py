@@ -10,7 +10,7 @@ description:
   - Runs on the controller. It reserves the nodes, undrains them, runs one GPU job on each and optionally one across
     them all, and drains them again. No user's job can start on them meanwhile, even if the task is killed.
   - The nodes must be empty, and closed with the intent V(joining) or V(failed), or with no reason.
-  - Check mode tests only that the user and a partition allow such a job.
+  - Check mode tests only that Slurm would take such a job from the user.
 author:
   - The gpufleet.cluster maintainers (@gpufleet)
 extends_documentation_fragment:
@@ -114,7 +114,7 @@ ARGUMENT_SPEC = {
 def prove(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     prover = Prover(client.Slurm(params["prefix"]), lock.Lock.from_params(params), params["user"], params["reason"])
     if check_mode:
-        prover.check()
+        prover.check(params["arguments"])
         return {"changed": True, "details": {}, "failures": {}}
     acceptance = Job(
         params["acceptance_command"],

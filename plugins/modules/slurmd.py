@@ -19,7 +19,7 @@ options:
   state:
     description:
       - V(stopped) stops and disables slurmd.
-      - V(held) also keeps a reboot or a configuration tool from starting it.
+      - V(held) also keeps a reboot or a configuration tool from starting it. Any O(files) must be there already.
       - V(started) installs the munge key and the files, lifts the hold and starts slurmd. Close a static node first.
     type: str
     choices: [held, started, stopped]
@@ -80,11 +80,12 @@ ARGUMENT_SPEC = {
 
 
 def plan(params: dict[str, Any]) -> Steps:
+    files = [ConfFile(**file) for file in params["files"]]
     if params["state"] != "started":
-        return slurmd.held() if params["state"] == "held" else slurmd.stopped()
+        return slurmd.held(files) if params["state"] == "held" else slurmd.stopped()
     setup = slurmd.Setup(
         munge_key=base64.b64decode(params["munge_key"]),
-        files=[ConfFile(**file) for file in params["files"]],
+        files=files,
         **{key: params[key] for key in ("name", "cluster", "munge_key_path", "dynamic", "prefix")},
     )
     return slurmd.started(setup)

@@ -17,7 +17,7 @@ except ImportError:
 
 MOST_HOSTS = 65536
 
-_ITEM = re.compile(r"(?:\[[^\]]*\]|[^,])+")
+_ITEM = re.compile(r"(?:\[[^\]]*\]|[^,\s])+")
 _VALID = re.compile(r"(?:[\w.:/-]|\[\d{1,18}(?:-\d{1,18})?(?:,\d{1,18}(?:-\d{1,18})?)*\])+", re.ASCII)
 _NUMBERED = re.compile(r"(.*?)(\d*)")
 
@@ -31,9 +31,7 @@ def _range_set(text: str) -> Any:
     try:
         return RangeSet(text)
     except Exception:  # ClusterShell's parse errors share no narrower base.
-        raise FleetError(
-            f"[{text}] is not a range.", "Write it low to high, with equal padding, as in [01-12]."
-        ) from None
+        raise FleetError(f"[{text}] is not a range.", "Write it low to high, as in [01-12].") from None
 
 
 def items(text: str) -> list[str]:
@@ -51,9 +49,15 @@ def expand(text: str) -> list[str]:
         if len(names) + math.prod(sum(map(_size, pieces)) for pieces in ranges) > MOST_HOSTS:
             raise FleetError(f"{text[:80]!r} names more than {MOST_HOSTS} nodes.", "Check its ranges.")
         choices = [[part] for part in parts]
-        choices[1::2] = [[number for piece in pieces for number in _range_set(piece).striter()] for pieces in ranges]
+        choices[1::2] = [[number for piece in pieces for number in _numbers(piece)] for pieces in ranges]
         names += map("".join, itertools.product(*choices))
     return names
+
+
+def _numbers(piece: str) -> list[str]:
+    """In Slurm the low bound alone sets the padding, as in 01-128, which ClusterShell would refuse."""
+    low, _, high = piece.partition("-")
+    return [number.zfill(len(low)) for number in _range_set(f"{int(low)}-{int(high or low)}").striter()]
 
 
 def _size(piece: str) -> int:

@@ -43,7 +43,9 @@ def measure(cluster):
     met = runs == 1 and ours / floor <= TARGET
     print(f"gpu_preflight, 8 stand-in GPUs  {ours:.2f} s in {runs} module run(s)")
     print(f"ansible.builtin.setup           {floor:.2f} s")
-    print(f"ratio                           {ours / floor:.2f} (target {TARGET:g} or less: {'met' if met else 'MISSED'})")
+    print(
+        f"ratio                           {ours / floor:.2f} (target {TARGET:g} or less: {'met' if met else 'MISSED'})"
+    )
     return met
 
 

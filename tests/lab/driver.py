@@ -178,6 +178,7 @@ class Cluster:
         for name in OPEN_NODES:
             self.set_gpu_faults(name)
         self.set_gpu_faults("gpu05", "ecc")
+        wait_until(lambda: all("unknown" not in state for state, _ in self.nodes().values()), "the members")
         nodes = self.nodes()
         if "gpu05" in nodes:
             self.delete("gpu05")

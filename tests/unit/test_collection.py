@@ -40,7 +40,9 @@ def test_the_variables_page_is_current():
 
 def test_docs_and_messages_name_only_variables_that_exist():
     roles = ["fleet", *settings.platforms()]
-    known = {name for role in roles for scope in (settings.CLUSTER, settings.HOST) for name in settings.spec(role, scope)}
+    known = {
+        name for role in roles for scope in (settings.CLUSTER, settings.HOST) for name in settings.spec(role, scope)
+    }
     files = [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md"), *CHECKOUT.glob("plugins/**/*.py")]
     named = {name for path in files for name in re.findall(r"\bfleet_(?!hook_)\w+", path.read_text())}
     assert named - known - set(MODULES) == {"fleet_select", "fleet_plan"}

@@ -8,6 +8,8 @@ INTENTS = ("joining", "failed", "drained", "unhealthy", "removing")
 NEVER_OPENED = ("joining", "failed")
 # Ends the marker of a node that passed its smoke job and that fleet_open=false keeps closed.
 HELD = "(proven, held for resume_nodes)"
+# Ends the marker of a node that is being removed and was not fit for jobs before that.
+WAS_FAULTY = "(was faulty)"
 
 _MARKER = re.compile(rf"gpufleet/1 ({'|'.join(INTENTS)}):")
 _LONGEST = 400

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Iterable, Mapping
 
 from .._text import some
+from .marker import WAS_FAULTY
 
 
 @dataclass
@@ -28,6 +29,8 @@ class Member:
     # Somebody else closed it.
     foreign: bool = False
     busy: bool = False
+    # A user's job is running or suspended on it, rather than only cleaning up.
+    working: bool = False
     jobs: list[dict[str, str]] = field(default_factory=list)
 
     @classmethod
@@ -37,6 +40,11 @@ class Member:
     @property
     def in_service(self) -> bool:
         return self.open and self.responding and not self.dormant
+
+    @property
+    def trusted(self) -> bool:
+        """Open, or closed by us for no fault of its own."""
+        return self.open or (self.intent in ("drained", "removing") and WAS_FAULTY not in self.reason)
 
     @property
     def idle(self) -> bool:

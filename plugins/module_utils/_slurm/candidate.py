@@ -28,6 +28,8 @@ def find_slurmd(prefix: str | None) -> str | None:
 
 
 def read(cluster: Mapping[str, Any], prefix: str | None, expect: str) -> dict[str, Any]:
+    if expect != "running" and (obstacle := auth_obstacle(cluster["auth_type"])):
+        raise obstacle
     slurmd = find_slurmd(prefix)
     installed = bool(slurmd and _systemd.program("munge"))
     if slurmd:
@@ -47,6 +49,15 @@ def read(cluster: Mapping[str, Any], prefix: str | None, expect: str) -> dict[st
         "address": _address_towards(cluster["controllers"][0]["address"], cluster["port"]),
         "hardware": {**processors(run(["lscpu", "--parse=SOCKET,CORE"]).stdout), "RealMemory": _memory_mib()},
     }
+
+
+def auth_obstacle(auth_type: str) -> FleetError | None:
+    if auth_type == "auth/munge":
+        return None
+    return FleetError(
+        f"The controller uses AuthType={auth_type}, and we can only deliver a munge key.",
+        "Join such nodes by hand. Draining, resuming and removing work.",
+    )
 
 
 def _version(slurmd: str) -> str:
@@ -84,10 +95,12 @@ def processors(lscpu: str) -> dict[str, int]:
     threads = [tuple(line.split(",")) for line in lscpu.splitlines() if not line.startswith("#")]
     sockets, cores = len({thread[0] for thread in threads}), len(set(threads))
     if cores % sockets or len(threads) % cores:  # Unequal cores: Slurm can only count them.
-        return {"CPUs": len(threads), "Sockets": 1, "CoresPerSocket": len(threads), "ThreadsPerCore": 1}
+        sockets, cores = 1, len(threads)
     return {
         "CPUs": len(threads),
-        "Sockets": sockets,
+        # Not Sockets, which loses to a SocketsPerBoard on a NodeName=DEFAULT line.
+        "Boards": 1,
+        "SocketsPerBoard": sockets,
         "CoresPerSocket": cores // sockets,
         "ThreadsPerCore": len(threads) // cores,
     }

@@ -19,23 +19,25 @@ _NETWORK_FILE_SYSTEMS = re.compile(r"nfs|lustre|gpfs|beegfs|ceph|gluster|weka|ci
 
 def read(slurm: Slurm, with_files: bool, resolve: Iterable[str]) -> dict[str, Any]:
     note = pending.load()
-    try:
-        config = slurm.config()
-    except FleetError as error:
+    # Ping first: any other command would wait minutes for a backup to take over.
+    up = slurm.controllers()
+    if note.reload and not next(iter(up.values()), False):
         raise FleetError(
-            f"The Slurm controller does not answer: {error.cause}",
-            "A change was interrupted; run the same playbook again, without --check."
-            if note.reload
-            else "Start slurmctld, then run again.",
+            "A change to the configuration was interrupted, and the controller is down.",
+            "Run the same playbook again, without --check.",
             pending=asdict(note),
-        ) from None
+        )
+    if up and not any(up.values()):
+        raise FleetError("The Slurm controller does not answer.", "Start slurmctld, then run again.")
+    config = slurm.config()
     path = config["SLURM_CONF"]
+    files = conf_files.read_all(path) if with_files else []
     parameters = parse.split(config["SlurmctldParameters"].lower())
     cluster = {
         "name": config["ClusterName"],
         "version": config["SLURM_VERSION"],
         "hostname": socket.gethostname(),
-        "controllers": _controllers(config, slurm.controllers()),
+        "controllers": _controllers(config, up),
         "port": int(config["SlurmctldPort"].split("-")[0]),
         "auth_type": config["AuthType"],
         "slurm_user": config["SlurmUser"].partition("(")[0],
@@ -48,6 +50,10 @@ def read(slurm: Slurm, with_files: bool, resolve: Iterable[str]) -> dict[str, An
         "conf_path": path,
         "conf_loaded": config["HASH_VAL"] == "Match",
         "distribution": "configless" if "enable_configless" in parameters else _sharing(path),
+        "tree_width": int(config["TreeWidth"]),
+        "suspend_lifts_drain": "idle_on_node_suspend" in parameters
+        and "DRAIN" not in config.get("SuspendExcStates", "").upper(),
+        "read_only": [file.path for file in files if not _writable(file.path)],
         "restartable": _systemd.is_active("slurmctld"),
         "partitions": {name: partition["State"] for name, partition in slurm.partitions().items()},
         "lock_holder": lock.holder(lock.DEFAULT_PATH),
@@ -57,7 +63,7 @@ def read(slurm: Slurm, with_files: bool, resolve: Iterable[str]) -> dict[str, An
         "changed": False,
         "cluster": cluster,
         "nodes": {name: node.as_dict() for name, node in slurm.nodes().items()},
-        "files": [asdict(file) for file in conf_files.read_all(path)] if with_files else [],
+        "files": [asdict(file) for file in files],
         "addresses": {name: _addresses(name) for name in resolve},
     }
 
@@ -69,6 +75,11 @@ def _controllers(config: dict[str, str], up: dict[str, bool]) -> list[dict[str, 
             name, _, address = value.rstrip(")").partition("(")
             found.append({"name": name, "address": address or name, "up": up.get(name, False)})
     return found
+
+
+def _writable(path: str) -> bool:
+    real = os.path.realpath(path)
+    return os.access(real, os.W_OK) and os.access(os.path.dirname(real), os.W_OK)
 
 
 def _sharing(path: str) -> str:

@@ -92,6 +92,11 @@ class Node:
         return self.out and claimed and self.intent is None
 
     @property
+    def failed_a_job(self) -> bool:
+        """Slurm itself drained it, for what happened to a job."""
+        return self.closed and self.reason.startswith(("Prolog ", "Epilog ", "Kill task failed", "batch job complete"))
+
+    @property
     def busy(self) -> bool:
         """A node whose only job is suspended says IDLE, so its state is not enough."""
         return bool(self.jobs) or self.base in ("ALLOCATED", "MIXED") or self.has("COMPLETING")
@@ -120,6 +125,7 @@ class Node:
             intent=self.intent,
             foreign=self.foreign,
             busy=self.busy,
+            working=any(job.state in ("RUNNING", "SUSPENDED") and self.name in job.nodes for job in self.jobs),
             jobs=[job.summary() for job in self.jobs],
         )
 

@@ -49,6 +49,7 @@ def _apply(slurm: Slurm, change: Change) -> list[str]:
     _recheck(nodes, change)
     conf_files.check_unchanged(change.edits)
     dynamic = [name for name in change.leaving if nodes[name].has("DYNAMIC_NORM")]
+    members = [name for name, node in nodes.items() if node.responding]
     contents = conf_files.changes(change.edits)
     backups = conf_files.back_up(contents)
     if contents:
@@ -67,11 +68,13 @@ def _apply(slurm: Slurm, change: Change) -> list[str]:
         complaint = _load(slurm, change.restart) or _difference(slurm.nodes(), note.reload)
         if complaint:
             _roll_back(slurm, note, note.reload, change.restart)
+            _await(slurm, members)
             raise FleetError(
                 f"The controller rejected the new configuration: {complaint}.",
                 "The old files are back and it is running again. Correct the cause, then run again.",
             )
         _confirm(slurm, note, note.reload)
+        _await(slurm, members)
     if dynamic:
         slurm.delete(dynamic)
         stayed = sorted(slurm.nodes().keys() & dynamic)
@@ -103,6 +106,11 @@ def _load(slurm: Slurm, restart: bool) -> str:
             return _systemd.last_errors(_UNIT)
         time.sleep(0.3)
     return ""
+
+
+def _await(slurm: Slurm, members: list[str]) -> None:
+    """A controller that has just started shows every node as UNKNOWN, which the next plan would take for down."""
+    slurm.poll(lambda nodes: all(nodes[name].base != "UNKNOWN" for name in members if name in nodes), 15)
 
 
 def _primary_is_up(slurm: Slurm) -> bool:
@@ -148,6 +156,7 @@ def _settle(slurm: Slurm) -> None:
         _confirm(slurm, note, reload)
     else:
         _roll_back(slurm, note, reload, restart=False)
+    _await(slurm, list(slurm.nodes()))
 
 
 def _caught_up(note: Pending, change: Change) -> list[str]:

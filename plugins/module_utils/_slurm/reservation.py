@@ -25,7 +25,9 @@ def create(slurm: Slurm, names: list[str], user: str) -> str:
 def dissolve(slurm: Slurm, nodes: Mapping[str, Node], name: str, marker: str) -> None:
     """Drain the reservation's nodes before it goes, so that they are closed at every moment."""
     held = [node for node in nodes.values() if any(item.name == name for item in node.reservations)]
-    slurm.update([node.name for node in held if not (node.closed or node.foreign)], "DRAIN", marker)
+    # The only jobs there were ours, so a drain that one of them caused is ours too.
+    ours = [node.name for node in held if node.failed_a_job or not (node.closed or node.foreign)]
+    slurm.update(ours, "DRAIN", marker)
     for node in held:
         if node.foreign and not node.closed:
             slurm.update([node.name], "DRAIN", node.reason)

@@ -60,8 +60,9 @@ def stopped() -> Steps:
     return steps
 
 
-def held() -> Steps:
+def held(shared_files: Sequence[ConfFile]) -> Steps:
     """Stopped, and kept so even if a reboot or a configuration tool tries to start it."""
+    _check_shared(shared_files)
     steps = stopped()
     if not _HOLD.exists():
         steps.put(_HOLD, _HOLD_TEXT)
@@ -86,7 +87,8 @@ def started(setup: Setup) -> Steps:
         raise FleetError("slurmd is not installed.", "Install it, or set fleet_slurm_prefix.")
     steps = Steps()
     _install_key(steps, setup)
-    _install_files(steps, setup)
+    if setup.cluster["distribution"] == "copied":
+        conf_copy.install(steps, conf_copy.outdated(setup.files))
     for folder in _folders(setup):
         steps.add(f"create {folder}", partial(os.makedirs, exist_ok=True), folder)
     units = "" if _systemd.wraps_init_script("slurmd") else run(["systemctl", "cat", "slurmd"], check=False).stdout
@@ -115,15 +117,12 @@ def _install_key(steps: Steps, setup: Setup) -> None:
         steps.restart("munge")
 
 
-def _install_files(steps: Steps, setup: Setup) -> None:
-    distribution = setup.cluster["distribution"]
-    outdated = [] if distribution == "configless" else conf_copy.outdated(setup.files)
-    if outdated and distribution == "shared":
+def _check_shared(files: Sequence[ConfFile]) -> None:
+    for file in conf_copy.outdated(files):
         raise FleetError(
-            f"It does not see the controller's {outdated[0].path}.",
+            f"It does not see the controller's {file.path}.",
             "Mount the shared folder (a before_join hook can), or set fleet_slurm_distribution=copied.",
         )
-    conf_copy.install(steps, outdated)
 
 
 def _folders(setup: Setup) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import pwd
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
@@ -23,6 +24,8 @@ from .model import Node
 _START_SECONDS = 60
 _REGISTER_SECONDS = 30
 _JOBS_AT_ONCE = 64
+_REFUSAL = re.compile(r"account|qos|unrecognized|invalid option|permission denied|not permitted", re.IGNORECASE)
+_SUBMISSION_REMEDY = "Correct fleet_smoke_user or fleet_slurm_smoke_args, then run again."
 
 
 @dataclass
@@ -46,9 +49,8 @@ class Prover:
         self._failures: dict[str, dict[str, str]] = {}
         self._details: dict[str, str] = {}
 
-    def check(self) -> None:
+    def check(self, arguments: list[str]) -> None:
         """Refuse what would fail on every node."""
-        self._slurm.program("srun")
         try:
             is_root = pwd.getpwnam(self._user).pw_uid == 0
         except KeyError:
@@ -64,9 +66,18 @@ class Prover:
                 f"No partition is up and takes jobs from {self._user}, so no smoke job can run.",
                 "Bring a partition up or, with DisableRootJobs, set fleet_smoke_user.",
             )
+        trial = [*self._srun, "--test-only", f"--partition={','.join(self._partitions)}", *arguments, "true"]
+        done = run_program(trial, env=self._slurm.environment, check=False)
+        # Other errors come from the nodes that are there now, and say nothing about the new ones.
+        if done.returncode and _REFUSAL.search(done.stderr):
+            raise FleetError(f"Slurm refuses a job from {self._user}: {last_words(done)}.", _SUBMISSION_REMEDY)
+
+    @property
+    def _srun(self) -> list[str]:
+        return ["runuser", "--user", self._user, "--", self._slurm.program("srun"), "--chdir=/tmp"]
 
     def prove(self, names: list[str], smoke: Job, acceptance: Job | None) -> dict[str, Any]:
-        self.check()
+        self.check(smoke.arguments)
         self._slurm.poll(lambda nodes: all(_registered(nodes.get(name)) for name in names), _REGISTER_SECONDS)
         with self._lock.held(f"reserving {some(names, 3)}"):
             nodes = self._slurm.nodes()
@@ -117,9 +128,9 @@ class Prover:
             if trial.passed:
                 self._details[name] = "smoke job passed"
             else:
-                self._failures[name] = failure(
-                    f"The smoke job failed: {trial.summary}.", "Repair the node, then run again."
-                )
+                refused = "Unable to allocate" in trial.summary
+                remedy = _SUBMISSION_REMEDY if refused else "Repair the node, then run again."
+                self._failures[name] = failure(f"The smoke job failed: {trial.summary}.", remedy)
 
     def _accept(self, names: list[str], job: Job) -> None:
         if len(names) < job.min_nodes:
@@ -146,8 +157,8 @@ class Prover:
             return Trial(False, "the nodes share no partition")
         argv = [
             # timeout ends srun with a signal that makes it cancel its job.
-            *("timeout", str(job.timeout + _START_SECONDS), "runuser", "--user", self._user, "--"),
-            *(self._slurm.program("srun"), "--quiet", f"--job-name=gpufleet-{kind}", "--chdir=/tmp", "--exclusive"),
+            *("timeout", str(job.timeout + _START_SECONDS), *self._srun),
+            *("--quiet", f"--job-name=gpufleet-{kind}", "--exclusive"),
             *(f"--nodes={len(names)}", f"--partition={','.join(partitions)}", "--kill-on-bad-exit"),
             *(f"--time={math.ceil(job.timeout / 60)}", f"--immediate={_START_SECONDS}"),
             *([f"--gres=gpu:{gpus}"] if gpus else []),
@@ -169,11 +180,17 @@ class Prover:
             held = {n.name for n in nodes.values() if any(r.name == self._reservation for r in n.reservations)}
             if held:
                 reservation.dissolve(self._slurm, nodes, self._reservation, self._marker)
-        for name in self._standing(names):
+        for name in names:
             if name not in held:
-                self._failures[name] = failure("Its reservation was removed during the smoke job.", "Run again.")
-            elif nodes[name].foreign:  # A prolog or a health check found something.
-                self._failures[name] = closed_by_another(nodes[name])
+                lost = failure("Its reservation was removed during the smoke job.", "Run again.")
+                self._failures.setdefault(name, lost)
+            elif nodes[name].failed_a_job:
+                self._failures[name] = failure(
+                    f"Slurm drained it during the smoke job: {nodes[name].reason}.",
+                    "Check that it has the site's prolog and epilog, and read slurmd's log.",
+                )
+            elif nodes[name].foreign:  # An admin or a health check found something.
+                self._failures.setdefault(name, closed_by_another(nodes[name]))
 
 
 def _registered(node: Node | None) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...module_utils._errors import FleetError
 from ...module_utils._fleet.budget import Budget
-from ...module_utils._fleet.marker import HELD, NEVER_OPENED
+from ...module_utils._fleet.marker import HELD, WAS_FAULTY
 from ...module_utils._fleet.member import Member, describe_jobs
 from ...module_utils._text import some
 from . import gate
@@ -42,7 +42,11 @@ class Planner:
             node.name = self._cluster_name(node)
             member = self._members.get(node.name)
             node.before, node.jobs = (vars(member), member.jobs) if member else (None, [])
-        run.nodes = {node.name: node for node in nodes}
+        run.nodes = {}
+        for node in nodes:
+            if run.nodes.setdefault(node.name, node).host != node.host:
+                hosts = f"{run.nodes[node.name].host} and {node.host}"
+                raise FleetError(f"{hosts} would both be the node {node.name}.", "Select one of them.")
         self._refuse_selection()
         plan_node = getattr(self, f"_{run.workflow}")
         for node in run.nodes.values():
@@ -52,7 +56,9 @@ class Planner:
         self._find_models()
 
     def _cluster_name(self, node: NodeRun) -> str:
-        return next((name for name in (node.name, node.host or "") if name in self._members), short(node.name))
+        """Only a host of the inventory may drop its domain; any other name could be from another cluster."""
+        known = (name for name in (node.name, node.host or "") if name in self._members)
+        return next(known, short(node.name) if node.host else node.name)
 
     def _in_limit(self, name: str) -> bool:
         return self._limit is None or self._inventory.host(name) in self._limit
@@ -129,7 +135,7 @@ class Planner:
     def _resume(self, node: NodeRun, member: Member) -> None:
         if member.open:
             node.finish("unchanged", "already open")
-        elif member.busy and member.intent in ("drained", "removing") and node.host:
+        elif member.working and member.trusted and member.intent and node.host:
             reopen_busy(self._run, node, member.intent)
             node.outcome = "resumed"
         elif not self._settings["open"] and HELD in member.reason:
@@ -156,9 +162,8 @@ class Planner:
         node.outcome = outcome if opens else "held"
 
     def _drain(self, node: NodeRun, member: Member) -> None:
-        # A marker that says more than `drained` stays.
-        keeps = member.intent in (*NEVER_OPENED, "unhealthy", "removing")
-        node.marker = {"intent": member.intent or "", "reason": ""} if keeps else self._marker("drained")
+        # With no reason given, a marker that is there stays as it is.
+        node.marker = {"intent": member.intent, "reason": ""} if member.intent else self._marker("drained")
         node.steps = route(self._run, node, "close", "after_drain")
         node.outcome = "unchanged" if member.intent or member.foreign else "drained"
         node.detail = f"already closed: {member.reason}" if node.outcome == "unchanged" else ""
@@ -168,6 +173,8 @@ class Planner:
             node.finish("unchanged", "already gone")
             return
         node.marker, node.outcome = self._marker("removing"), "removed"
+        if not member.trusted and member.busy:
+            node.marker["reason"] = f"{node.marker['reason']} {WAS_FAULTY}".strip()
         steps = ("plan_leave", "close", "notify", "after_drain", "recheck", "stop", "leave", "after_leave")
         node.steps = route(self._run, node, *steps)
 
@@ -193,7 +200,9 @@ def reopen_busy(run: Run, node: NodeRun, intent: str) -> None:
     if not run.settings["open"]:
         node.fail(f"It still runs {describe_jobs(node.jobs)}.", "Run again when it is empty.")
         return
-    node.settings["preflight"] = {**node.settings["preflight"], "in_service": True}
+    # A node that was selected by its state has had no variables of its own read.
+    options = node.settings.get("preflight") or gate.options(run.settings, run.settings["platform"])
+    node.settings["preflight"] = {**options, "in_service": True}
     if node.before and not node.before["gpus"]:
         node.settings["preflight"].setdefault("expected_gpus", 0)
     node.steps = route(run, node, "preflight", "compare", "before_open", "open")

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...module_utils._errors import FleetError
 from ...module_utils._fleet.marker import HELD
-from ...module_utils._fleet.member import describe_jobs
+from ...module_utils._fleet.member import Member, describe_jobs
 from ...module_utils._text import failure, some
 from . import gate, steps
 from .inventory import Inventory
@@ -136,12 +136,7 @@ def _still_busy(run: Run, step: str, node: NodeRun) -> None:
         node.detail = "" if step == "recheck" else f"ended by force: {jobs}"
     elif policy == "detach":
         node.finish("draining", f"still runs {jobs}", "Run again later to finish.")
-    elif (
-        policy == "resume"
-        and node.host
-        and node.before
-        and (node.before["open"] or node.before["intent"] == "removing")
-    ):
+    elif policy == "resume" and node.host and node.before and _was_serving(Member.from_dict(node.before)):
         node.fail(
             f"Not removed in time: it still runs {jobs}.", "Run again with a longer fleet_drain_timeout.", "reopened"
         )
@@ -150,6 +145,11 @@ def _still_busy(run: Run, step: str, node: NodeRun) -> None:
         node.fail(
             f"It still runs {jobs}.", "It stays closed. Run again to go on waiting, or use resume_nodes.", "draining"
         )
+
+
+def _was_serving(member: Member) -> bool:
+    """Giving up a removal undoes that removal alone, not an earlier drain."""
+    return member.open or (member.trusted and member.intent == "removing")
 
 
 def _take_peers(run: Run, peers: Mapping[str, Any], chore: str) -> None:
@@ -172,8 +172,8 @@ def _survey(run: Run, host: str, result: Result, problem: dict[str, str] | None)
         raise FleetError(f"{run.settings['controller']}: {problem['cause']}", problem["remedy"])
     run.cluster, run.facts, run.obstacles = result["cluster"], result["facts"], result["obstacles"]
     Planner(run, result).plan()
+    _take_news(run, result)
     if run.workflow in ("add", "remove"):
-        _take_news(run, result)
         peers = {
             name: work for name, work in result["peers"].items() if name not in run.nodes or not run.nodes[name].steps
         }
@@ -193,6 +193,9 @@ def _check_peer(run: Run, host: str, result: Result, problem: dict[str, str] | N
 
 
 def _update_peer(run: Run, host: str, result: Result, problem: dict[str, str] | None) -> None:
+    if problem and run.workflow == "remove":  # A host that still knows a node that has left does no harm.
+        run.error = f"{run.error} {host} lacks the new configuration. {problem['cause']} {problem['remedy']}".strip()
+        return
     _check_peer(run, host, result, problem)
     run.peers[host]["receipt"] = result["receipt"]
     run.chores["settle"] = [run.anchor]

@@ -157,9 +157,8 @@ def _wrap(text: str, first: str, rest: str) -> str:
 
 
 def _table(run: Run) -> Iterator[str]:
-    if not run.nodes or all(
-        node.outcome == "stopped" or (not node.before and run.error and not node.done) for node in run.nodes.values()
-    ):
+    begun = any(node.failed or any(STEPS[step].changes for step in node.done) for node in run.nodes.values())
+    if not run.nodes or (run.error and not begun):
         return
     rows = [("NODE", "STATE" if run.workflow == "status" else "RESULT", "GPUS", "DETAIL")]
     for node in run.nodes.values():

@@ -84,8 +84,9 @@ class Run:
         return [node for node in self.nodes.values() if node.steps[:1] == [step]]
 
     def note(self, text: str) -> None:
-        if text not in self.notes:
-            self.notes.append(text)
+        """A note replaces an earlier one with the same first line."""
+        heading = text.partition("\n")[0]
+        self.notes = [*(note for note in self.notes if note.partition("\n")[0] != heading), text]
 
     def stop(self, error: FleetError) -> None:
         self.error = self.error or str(error)

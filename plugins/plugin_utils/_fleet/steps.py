@@ -115,6 +115,13 @@ def _batch(run: Run, name: str) -> dict[str, Any]:
     if name in ("plan_join", "join"):
         candidates = {node.name: {"facts": node.facts, "gpus": node.gpus, "settings": node.settings} for node in due}
         return {**given, "candidates": candidates}
+    if name == "leave":  # Lines that are printed for the operator must cover the earlier batch as well.
+        return {
+            **given,
+            "nodes": [
+                node.name for node in run.nodes.values() if node.steps[:1] == [name] or node.outcome == "waiting"
+            ],
+        }
     if name == "notify":
         inventory = Inventory(run.inventory)
         audience = [run.settings["controller"], *filter(None, map(inventory.host, run.settings["login_nodes"]))]

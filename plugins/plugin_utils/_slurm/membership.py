@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,6 +31,8 @@ class Plan:
     restart: bool = False
     behind: dict[str, list[str]] = field(default_factory=dict)
     actions: list[str] = field(default_factory=list)
+    # In print mode, the edit that the operator must make.
+    printed: list[str] = field(default_factory=list)
 
 
 class Planner:
@@ -71,12 +73,13 @@ class Planner:
                 plan.static += names
         for obstacle in state.obstacles_to_joining(len(plan.nodes) - len(plan.static)):
             raise obstacle
-        return self._finish(plan, "they join")
+        return self._finish(plan, bystanders=[])
 
     def leave(self, names: Sequence[str], drained: bool) -> Plan:
         plan, nodes = Plan(self._config), self._state.nodes
         for name in filter(nodes.__contains__, names):
             node = nodes[name]
+            queued = some(f"{job['id']} ({job['user']})" for job in node["queued_jobs"])
             if node["reservations"]:
                 plan.failures[name] = failure(
                     f"It is in the reservation {some(node['reservations'])}, which Slurm could drop with it.",
@@ -84,30 +87,42 @@ class Planner:
                 )
             elif drained and (node["busy"] or not (node["closed"] or node["state"].startswith("FUTURE"))):
                 plan.failures[name] = failure(f"It is {node['state']}, no longer closed and empty.", "Run again.")
+            elif queued and not node["dynamic"] and self._state.settings["on_timeout"] != "force":
+                plan.failures[name] = failure(
+                    f"Queued job {queued} asks for it by name, and Slurm would end that job.",
+                    "Free the job with `scontrol update JobId=ID ReqNodeList=`, or set fleet_on_timeout=force.",
+                )
             else:
                 plan.nodes.append(name)
-                if queued := some(f"{job['id']} ({job['user']})" for job in node["queued_jobs"]):
-                    plan.notes.append(f"Queued job {queued} asks for {name} by name, so it can never start.")
+                if queued:
+                    plan.notes.append(f"Queued job {queued} asks for {name} by name, so it will never run.")
         plan.static = [name for name in plan.nodes if not nodes[name]["dynamic"]]
         plan.config = remove(self._config, plan.nodes)
         if dynamic := [name for name in plan.nodes if nodes[name]["dynamic"]]:
             plan.actions.append(f"delete the dynamic {_hostlist.fold(dynamic)}")
         if plan.nodes and self._config.root("topology.yaml"):
             plan.notes.append(f"We do not edit topology.yaml. Take {some(plan.nodes)} out of it yourself.")
-        return self._finish(plan, "they leave")
+        # Empty nodes leave first, and until the busy ones follow, those are members like any other.
+        busy = [name for name in plan.nodes if nodes[name]["busy"]]
+        return self._finish(plan, bystanders=busy if busy != plan.nodes else [])
 
-    def _finish(self, plan: Plan, event: str) -> Plan:
+    def _finish(self, plan: Plan, bystanders: Sequence[str]) -> Plan:
         changed = plan.config.changed()
         if not changed:
             return plan
         if self._mode == "print":
-            plan.notes.append("\n".join([f"Make Slurm load this before {event}:", *plan.config.instructions()]))
+            plan.printed = plan.config.instructions()
             return plan
         self._refuse_others_files(plan.config)
+        if stuck := [path for path in changed if path in self._state.cluster["read_only"]]:
+            raise FleetError(
+                f"Even root cannot write {some(stuck)} on the controller.",
+                "Make it writable, or set fleet_slurm_config_mode=print.",
+            )
         plan.restart = bool(plan.static) and self._state.needs_restarts
         for obstacle in self._state.obstacles_to_editing(self._config, plan.restart):
             raise obstacle
-        plan.behind = self._behind(plan)
+        plan.behind = self._behind(plan, set(plan.nodes).difference(bystanders))
         plan.actions += [f"edit {some(changed)}, keeping backups", *self._reloads(plan)]
         members = [name for name, services in plan.behind.items() if "slurmd" in services]
         if members and not self._state.settings["slurm_restart_members"]:
@@ -130,14 +145,19 @@ class Planner:
                 " fleet_slurm_config_mode=print. The change:\n" + "\n".join(config.instructions()),
             )
 
-    def _behind(self, plan: Plan) -> dict[str, list[str]]:
+    def _behind(self, plan: Plan, moving: Collection[str]) -> dict[str, list[str]]:
         """The other hosts that need the new files or a restart, with the services that each restarts."""
         state, copied = self._state, self._state.cluster["distribution"] == "copied"
         behind: dict[str, list[str]] = {}
         if copied:
             behind.update({name: [] for name in state.settings["login_nodes"]})
         if copied or plan.restart:
-            members = [name for name, node in state.nodes.items() if not node["dormant"] and name not in plan.nodes]
+            # A powered-down node wakes with its old copies, but with a fresh slurmd.
+            members = [
+                name
+                for name, node in state.nodes.items()
+                if name not in moving and not node["state"].startswith("FUTURE") and (copied or not node["dormant"])
+            ]
             behind.update({name: ["slurmd"] if plan.restart else [] for name in members})
         for backup in state.cluster["controllers"][1:]:
             behind.setdefault(backup["name"], []).append("slurmctld")

@@ -27,6 +27,7 @@ def describe(state: State) -> tuple[dict[str, str], list[str]]:
         "Config": f"{cluster['conf_path']}, {_DISTRIBUTIONS[cluster['distribution']]}",
     }
     obstacles = [f"add_nodes: {error}" for error in state.obstacles_to_joining(int(state.is_dynamic()))]
+    obstacles += state.warnings()
     if cluster["lock_holder"]:
         obstacles.append(f"Every change: the lock is held by {cluster['lock_holder']}.")
     if cluster["pending"]["reload"]:

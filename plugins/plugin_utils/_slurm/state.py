@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils._errors import FleetError
+from ...module_utils._slurm.candidate import auth_obstacle
 from ...module_utils._slurm.model import release
 from ...module_utils._text import some
 from .._action import FleetAction
@@ -43,20 +44,23 @@ class State:
 
     def obstacles_to_joining(self, dynamic_nodes: int) -> Iterator[FleetError]:
         cluster = self.cluster
-        if cluster["auth_type"] != "auth/munge":
+        if obstacle := auth_obstacle(cluster["auth_type"]):
+            yield obstacle
+        size = len(self.nodes) + dynamic_nodes
+        if dynamic_nodes and release(cluster["version"]) < (23, 11) and size > cluster["tree_width"]:
             yield FleetError(
-                f"The controller uses AuthType={cluster['auth_type']}, and we can only deliver a munge key.",
-                "Join such nodes by hand. Draining, resuming and removing work.",
+                f"With TreeWidth={cluster['tree_width']}, this Slurm cannot reach {size} dynamic nodes.",
+                "Set TreeWidth=65533 and restart Slurm.",
             )
         if dynamic_nodes and cluster["select_type"] != "select/cons_tres":
             yield FleetError(
                 f"Dynamic nodes need select/cons_tres, not {cluster['select_type']}.",
                 "Set fleet_slurm_node_kind=static.",
             )
-        if dynamic_nodes and len(self.nodes) + dynamic_nodes > cluster["max_nodes"]:
+        if dynamic_nodes and size > cluster["max_nodes"]:
             yield FleetError(
                 f"MaxNodeCount={cluster['max_nodes']} leaves no room for {dynamic_nodes} more dynamic node(s).",
-                f"Raise it to {len(self.nodes) + dynamic_nodes} or more and restart slurmctld.",
+                f"Raise it to {size} or more and restart slurmctld.",
             )
 
     def obstacles_to_editing(self, config: Config, restart: bool) -> Iterator[FleetError]:
@@ -85,9 +89,20 @@ class State:
                 "Put that into slurm.conf and load it, or undo it.",
             )
 
+    def _is_up(self, name: str) -> bool:
+        return bool(self.nodes[name]["responding"] and not self.nodes[name]["dormant"])
+
+    def warnings(self) -> list[str]:
+        if not self.cluster["suspend_lifts_drain"]:
+            return []
+        return [
+            "With idle_on_node_suspend, power saving opens a closed node when it suspends it, whatever our marker says."
+            " Set SuspendExcStates=DRAIN, or list such nodes in SuspendExcNodes."
+        ]
+
     def sort_out(self, behind: Mapping[str, list[str]]) -> tuple[dict[str, list[str]], list[str]]:
         """The hosts that can take a change now, and notes on the others."""
-        down = [name for name in behind if name in self.nodes and not self.nodes[name]["responding"]]
+        down = [name for name in behind if name in self.nodes and not self._is_up(name)]
         barred = [] if self.settings["slurm_restart_members"] else [n for n in behind if "slurmd" in behind[n]]
         barred = [name for name in barred if name not in down]
         notes = [

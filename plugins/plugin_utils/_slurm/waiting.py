@@ -28,7 +28,9 @@ def wait_until_empty(action: FleetAction, names: Sequence[str], seconds: int, pr
         try:
             found = action.require("slurm_wait", {"nodes": list(names), "timeout": limit, "prefix": prefix})
         except (AnsibleConnectionFailure, FleetError) as error:
-            if time.monotonic() >= deadline or getattr(error, "result", {}).get("unknown_nodes"):
+            # What fails at the first look, such as a missing tool, will not heal.
+            lasting = isinstance(error, FleetError) and (not limit or error.result.get("unknown_nodes"))
+            if lasting or time.monotonic() >= deadline:
                 raise
             Display().display(f"Lost the controller, trying again: {error}")
             time.sleep(_RETRY_SECONDS)

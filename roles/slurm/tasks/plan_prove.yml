@@ -4,6 +4,7 @@
     nodes: "{{ _fleet.nodes }}"
     command: "true"
     user: "{{ _fleet.settings.smoke_user }}"
+    arguments: "{{ _fleet.settings.slurm_smoke_args }}"
     prefix: "{{ _fleet.settings.slurm_prefix }}"
   delegate_to: "{{ _fleet.settings.controller }}"
   become: true

@@ -1,7 +1,12 @@
 ---
+- name: Read the controller's files
+  ansible.builtin.import_tasks: read_files.yml
+  when: _fleet.cluster.distribution == 'shared'
+
 - name: Keep slurmd from starting early
   gpufleet.cluster.slurmd:
     state: held
+    files: "{{ _fleet_conf.files if _fleet.cluster.distribution == 'shared' else [] }}"
   become: true
   register: _fleet_result
 

@@ -1,7 +1,7 @@
 ---
 - name: Read the controller's files
   ansible.builtin.import_tasks: read_files.yml
-  when: _fleet.cluster.distribution != 'configless'
+  when: _fleet.cluster.distribution == 'copied'
 
 - name: Install the key and start slurmd
   gpufleet.cluster.slurmd:

@@ -54,6 +54,14 @@ def test_a_failed_hook_keeps_its_node_closed(cluster):
     assert cluster.host("gpu03").file("/tmp/before-join").exists
 
 
+def test_a_smoke_job_that_slurm_would_refuse_stops_the_run_before_any_change(cluster):
+    cluster.delete("gpu04")
+    before = cluster.fingerprint()
+    play = cluster.play("add_nodes", fleet_nodes="gpu04", fleet_slurm_smoke_args="--acount=ops", succeeds=False)
+    assert "Slurm refuses a job from root" in play.report["error"]
+    assert cluster.fingerprint() == before
+
+
 @pytest.fixture
 def gpu05(cluster):
     """The spare machine, healthy for once."""

@@ -51,3 +51,14 @@ def test_gpus_that_gres_conf_does_not_cover_get_a_line(cluster):
     assert cluster.ctl.file("/etc/slurm/gres.conf").contains("^NodeName=gpu04 Name=gpu Type=h100 ")
     cluster.play("remove_nodes", fleet_nodes="gpu04")
     assert not cluster.ctl.file("/etc/slurm/gres.conf").contains("gpu04")
+
+
+def test_a_drain_that_our_own_smoke_job_causes_gets_our_marker(cluster):
+    cluster.sh("ctl", "echo Epilog=/usr/local/bin/epilog >> /etc/slurm/slurm.conf && scontrol reconfigure")
+    try:
+        cluster.sh("ctl", "scontrol update NodeName=gpu03 State=DRAIN Reason='gpufleet/1 joining: me'")
+        result = cluster.module("slurm_smoke_test", nodes=["gpu03"], command="true")
+    finally:
+        cluster.sh("ctl", "sed -i '$d' /etc/slurm/slurm.conf && scontrol reconfigure")
+    assert "Slurm drained it during the smoke job: Epilog" in result["failures"]["gpu03"]["cause"]
+    assert cluster.reason("gpu03").startswith("gpufleet/1 joining")

@@ -55,7 +55,9 @@ def test_a_node_that_an_admin_reopens_is_left_to_them(cluster):
 
 def test_dead_and_unlisted_nodes_can_be_removed_and_users_are_told(cluster):
     terminal = subprocess.Popen(
-        ["ssh", "-tt", "-S", "none", "-F", cluster.ssh_config, "ctl", "timeout 60 cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        ["ssh", "-tt", "-S", "none", "-F", cluster.ssh_config, "ctl", "timeout 60 cat"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
     )
     wait_until(lambda: "pts/" in cluster.sh("ctl", "who"), "a login")
     inventory = json.loads(cluster.inventory.read_text())

@@ -1,5 +1,7 @@
 """From variables and a survey to each node's steps."""
 
+from dataclasses import replace
+
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.member import Member
@@ -55,8 +57,34 @@ def test_adding_goes_on_only_with_what_an_add_began(intent, outcome):
     assert planned("add", [closed("n1", intent)], nodes="n1").nodes["n1"].outcome == outcome
 
 
-def test_a_busy_node_that_was_found_unhealthy_is_not_reopened():
-    assert planned("resume", [closed("n1", "unhealthy", busy=True)], nodes="n1").nodes["n1"].failed
+@pytest.mark.parametrize(
+    ("intent", "working", "reopens"), [("drained", True, True), ("drained", False, False), ("unhealthy", True, False)]
+)
+def test_only_a_sound_node_with_a_running_job_returns_without_a_smoke_job(intent, working, reopens):
+    node = planned("resume", [closed("n1", intent, busy=True, working=working)], nodes="n1").nodes["n1"]
+    assert ("open" in node.steps, node.failed) == (reopens, not reopens)
+
+
+def test_a_removal_does_not_launder_a_faulty_node():
+    marker = planned("remove", [closed("n1", "unhealthy", busy=True)], nodes="n1").nodes["n1"].marker
+    removing = replace(closed("n1", "removing", busy=True, working=True), reason=marker["reason"])
+    assert planned("resume", [removing], nodes="n1").nodes["n1"].failed
+
+
+def test_a_node_selected_as_idle_can_be_given_back():
+    run = planned("remove", idle=True, on_timeout="resume")
+    run.nodes["n4"].steps = ["wait", "stop"]
+    record(run, "wait", "ctl", {"busy": {"n4": []}})
+    assert run.nodes["n4"].steps == ["preflight", "compare", "open"]
+
+
+@pytest.mark.parametrize(("workflow", "goes_on"), [("remove", True), ("add", False)])
+def test_a_host_that_misses_the_change_fails_the_run_and_keeps_new_nodes_closed(workflow, goes_on):
+    run = planned(workflow, nodes="n1" if goes_on else "new")
+    run.chores["update_peers"] = ["n2"]
+    record(run, "update_peers", "n2", {"unreachable": True, "msg": "timed out"})
+    assert "n2" in run.error
+    assert any(node.steps for node in run.nodes.values()) is goes_on
 
 
 def test_an_unknown_name_is_gone_only_beside_an_unfinished_removal():
@@ -91,6 +119,7 @@ def test_durations(typed, seconds):
         ("remove", {"nodes": []}, "No node is selected"),
         ("remove", {"nodes": "login"}, "login is a login node"),
         ("remove", {"nodes": "N1"}, "Did you mean n1"),
+        ("remove", {"nodes": "new.elsewhere.org"}, "new.elsewhere.org is not in"),
         ("remove", {"group": "p"}, "fleet_group alone selects nothing"),
         ("remove", {"count": 0}, "fleet_count needs fleet_group"),
         ("remove", {"nodes": "n1", "idle": True}, "one way to select"),

@@ -16,6 +16,9 @@ names = st.builds(
     ("text", "expanded"),
     [
         ("n[08-10]", "n08 n09 n10"),
+        ("n[098-101],m[08-09] k1", "n098 n099 n100 n101 m08 m09 k1"),
+        ("n[09-100]", " ".join(f"n{number:02}" for number in range(9, 101))),
+        (" ", ""),
         ("n[9-10],n01", "n9 n10 n01"),
         ("n[3,1-2]", "n3 n1 n2"),
         ("r[0-1]n[1-2]", "r0n1 r0n2 r1n1 r1n2"),

@@ -20,6 +20,8 @@ CLUSTER = {
     "gres_types": ["gpu"],
     "topology": "topology/default",
     "max_nodes": 2,
+    "tree_width": 2,
+    "read_only": [],
     "conf_loaded": True,
     "restartable": True,
     "distribution": "configless",
@@ -35,7 +37,7 @@ def read(**variables):
 def planner(conf=CONF, gres="", cluster=(), member=(), **variables):
     files = [asdict(ConfFile(f"/s/{kind}.conf", kind, text, "")) for kind, text in (("slurm", conf), ("gres", gres))]
     nodes = {"n1": Node("n1", **dict(member)).as_dict(), "n2": Node("n2").as_dict()}
-    chosen = {**read(**variables), "login_nodes": []}
+    chosen = {**read(**variables), "login_nodes": [], "on_timeout": "fail"}
     return Planner(State({**CLUSTER, **dict(cluster)}, nodes, files, {"n3": ["10.0.0.3"]}, chosen))
 
 
@@ -102,6 +104,11 @@ def test_a_node_that_cannot_be_placed_fails_with_no_edit(setup, wishes, message)
     [
         ({"cluster": {"auth_type": "auth/slurm"}}, "AuthType=auth/slurm"),
         ({"cluster": {"version": "24.05.4"}}, r"restart slurmctld on ctl; restart slurmd on n\[1-2\]"),
+        ({"cluster": {"read_only": ["/s/slurm.conf"]}}, "Even root cannot write"),
+        (
+            {"conf": "PartitionName=p Nodes=ALL\n", "node_kind": "dynamic", "cluster": {"version": "22.05.8"}},
+            "TreeWidth",
+        ),
         ({"cluster": {"hostname": "backup"}}, "Point fleet_controller at the primary"),
         ({"cluster": {"partitions": {"p": "DOWN"}}}, "changed with scontrol"),
         ({"conf": "PartitionName=p Nodes=ALL\n", "node_kind": "dynamic"}, "MaxNodeCount=2 leaves no room"),
@@ -122,4 +129,15 @@ def test_leaving_rechecks_and_minds_reservations_and_queued_jobs():
     reserved = planner(member={"reservations": [Reservation("course", ["n1"], [])]})
     assert "reservation course" in reserved.leave(["n1"], drained=False).failures["n1"]["cause"]
     wanted = planner(member={"queued_jobs": [Job("9", "PENDING", "bob", "", [], ["n1"])]})
-    assert "9 (bob) asks for n1 by name" in wanted.leave(["n1"], drained=False).notes[0]
+    assert "9 (bob) asks for it by name" in wanted.leave(["n1"], drained=False).failures["n1"]["cause"]
+
+
+def test_a_powered_down_member_is_remembered_as_behind():
+    asleep = planner(member={"flags": ["CLOUD", "POWERED_DOWN"]}, cluster={"distribution": "copied"})
+    assert list(asleep.join(candidate()).behind) == ["n1", "n2"]
+
+
+def test_a_busy_node_that_leaves_later_is_planned_as_a_member():
+    three = "NodeName=n[1-3]\nPartitionName=p Nodes=ALL\n"
+    mixed = planner(three, member={"base": "MIXED"}, cluster={"version": "22.05.8"}, restart_members=True)
+    assert mixed.leave(["n1", "n2"], drained=False).behind == {"n1": ["slurmd"]}

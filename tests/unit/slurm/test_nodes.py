@@ -108,7 +108,7 @@ def test_version_window(slurmd, controller, works):
 
 @pytest.mark.parametrize(
     ("threads", "expected"),
-    [("0,0 0,1 1,2 1,3 0,0 0,1 1,2 1,3", [8, 2, 2, 2]), ("0,0 0,0 0,1", [3, 1, 3, 1])],
+    [("0,0 0,1 1,2 1,3 0,0 0,1 1,2 1,3", [8, 1, 2, 2, 2]), ("0,0 0,0 0,1", [3, 1, 1, 3, 1])],
 )
 def test_processors(threads, expected):
     assert list(candidate.processors("# Socket,Core\n" + threads.replace(" ", "\n")).values()) == expected
