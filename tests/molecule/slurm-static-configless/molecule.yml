@@ -1,3 +1,0 @@
----
-scenario:
-  name: slurm-static-configless

@@ -1,1 +1,0 @@
-../../shared/test_static_faults.py

@@ -1,0 +1,1 @@
+../../shared/test_static_members.py
