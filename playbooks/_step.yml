@@ -1,7 +1,7 @@
 ---
-# One step of a workflow, on the hosts that have work in it.
-- name: "{{ lookup('gpufleet.cluster.step_input', _fleet_step).title }}"
-  hosts: "{{ query('gpufleet.cluster.step_hosts', _fleet_step) }}"
+# One step of a workflow, on the hosts that have work in it. The defaults let this file pass a syntax check alone.
+- name: "{{ lookup('gpufleet.cluster.step_input', _fleet_step | default('survey')).title }}"
+  hosts: "{{ query('gpufleet.cluster.step_hosts', _fleet_step | default('survey')) }}"
   gather_facts: false
   tasks:
     - name: Run the step

@@ -17,7 +17,7 @@ except ImportError:
 
 MOST_HOSTS = 65536
 
-_ITEM = re.compile(r"(?:\[[^\]]*\]|[^,\s])+")
+_ITEM = re.compile(r"(?:\[[^\]]*\]|[^,\s])+", re.ASCII)
 _VALID = re.compile(r"(?:[\w.:/-]|\[\d{1,18}(?:-\d{1,18})?(?:,\d{1,18}(?:-\d{1,18})?)*\])+", re.ASCII)
 _NUMBERED = re.compile(r"(.*?)(\d*)")
 

@@ -10,14 +10,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...module_utils._errors import FleetError
-from ...module_utils._slurm.conf_files import ENCODING, ConfFile
+from ...module_utils._slurm.conf_files import ConfFile
 from .. import _hostlist
 from . import syntax
-from .syntax import Splice, Statement
+from .syntax import Splice, Statement, readable
 
 # Slurm's own configurator makes a file to edit by hand.
 _MANAGED = re.compile(
-    r"ansible[ _]managed|(managed|maintained|generated|controlled) (by|with|via|using) (?!configurator)"
+    r"ansible[ _]managed|(managed|generated|controlled) (by|with|via|using) (?!configurator)"
     r"|do not (edit|modify|change)|auto(matically)?[ -]?generated|will be (overwritten|lost)",
     re.IGNORECASE,
 )
@@ -159,11 +159,7 @@ def hosts(statement: Statement, key: str) -> list[str]:
     try:
         return _hostlist.expand(statement.get(key))
     except FleetError as error:
-        raise FleetError(f"{statement.place}: {error.cause}", error.remedy) from None
-
-
-def readable(content: str) -> str:
-    return content.encode(ENCODING).decode(errors="replace")
+        raise FleetError(f"{statement.place}: {readable(error.cause)}", error.remedy) from None
 
 
 def _redacted(content: str) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from ...module_utils._errors import FleetError
-from ...module_utils._slurm.conf_files import INCLUDE
+from ...module_utils._slurm.conf_files import ENCODING, INCLUDE
 
 _BOM = "\xef\xbb\xbf"
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
@@ -119,6 +119,10 @@ def canonical(key: str) -> str:
     return {"features": "feature", "procs": "cpus"}.get(key, key)
 
 
+def readable(content: str) -> str:
+    return content.encode(ENCODING).decode(errors="replace")
+
+
 def quote(value: str) -> str:
     return f'"{value}"' if not value or " " in value else value
 
@@ -159,6 +163,8 @@ def splice(source: str, splices: Iterable[Splice]) -> str:
 
 @lru_cache(maxsize=256)
 def parse(path: str, source: str) -> tuple[Statement, ...]:
+    if re.search(r"\r[^\r\n]", source):
+        raise FleetError(f"{path} ends lines with a bare CR, which Slurm does not read.", "Save it with LF line ends.")
     return tuple(_statements(path, source))
 
 
@@ -184,8 +190,10 @@ def _pairs(joined: str, place: str) -> Iterator[Pair]:
     while position < len(joined):
         match = _PAIR.match(joined, position)
         if not match or (match.group(3) or "").startswith('"'):
-            word = joined[position:].split(None, 1)[0].partition("=")[0] if joined[position:].strip() else ""
-            raise FleetError(f"{place} is not Key=Value at {word[:40]!r}.", "Correct that line, then run again.")
+            word = re.split(r"[ \t=]", joined[position:].lstrip(" \t"))[0]
+            raise FleetError(
+                f"{place} is not Key=Value at {readable(word)[:40]!r}.", "Correct that line, then run again."
+            )
         quoted = match.group(2) is not None
         yield Pair(match.group(1), match.group(2 if quoted else 3), quoted, match.start(2 if quoted else 3))
         position = match.end()

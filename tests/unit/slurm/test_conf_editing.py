@@ -132,6 +132,8 @@ def test_gres_conf_gains_a_line_only_where_none_applies(gres, gains_a_line):
         (lambda: load("ClusterName=x\nNodeName=n1 oops\n"), "slurm.conf line 2 is not Key=Value at 'oops'"),
         (lambda: load('NodeName=n1 Reason="open\n'), "line 1 is not Key=Value"),
         (lambda: load("Include a.conf\n", a="Include slurm.conf\n"), "includes itself"),
+        (lambda: load("# site\rNodeName=n1\r"), "bare CR"),
+        (lambda: load("NodeName=n1 café\n"), "at 'café'"),
         (lambda: load("Include gone.conf\n"), "gone.conf, which is not a file"),
         (lambda: load("NodeName=n[1-999999999]\n").nodes(), "line 1: .* more than 65536"),
         (lambda: remove(load("NodeName=n1\n"), ["n1"]), "no node at all"),
