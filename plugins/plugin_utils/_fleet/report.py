@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
-import tempfile
+import secrets
 import textwrap
 from collections.abc import Iterator
 from datetime import datetime, timezone
+from pathlib import Path
 from typing import Any
 
 from ...module_utils._errors import FleetError
@@ -98,10 +99,9 @@ def write(run: Run) -> str:
         **{name: getattr(run, name) for name in ("error", "facts", "obstacles", "plan", "notes", "backups")},
         "nodes": {node.name: _node_entry(node) for node in run.nodes.values()},
     }
-    prefix = f"{run.started.replace(':', '')}-{run.workflow}-"
-    with tempfile.NamedTemporaryFile("w", dir=run.report_dir, prefix=prefix, suffix=".json", delete=False) as file:
-        print(json.dumps(document, indent=2), file=file)
-    return file.name
+    path = Path(run.report_dir, f"{run.started.replace(':', '')}-{run.workflow}-{secrets.token_hex(2)}.json")
+    path.write_text(json.dumps(document, indent=2) + "\n")
+    return str(path)
 
 
 def _node_entry(node: NodeRun) -> dict[str, Any]:

@@ -17,7 +17,7 @@ def managed(cluster):
     wait_until(lambda: cluster.is_open("gpu01"), "the members")
     yield cluster
     cluster.sh("gpu05", "systemctl stop slurmd")
-    site_tool(cluster, "rm ./* && mv /tmp/etc-slurm/* . && rmdir /tmp/etc-slurm")
+    site_tool(cluster, "rm -r ./* && mv /tmp/etc-slurm/* . && rmdir /tmp/etc-slurm")
 
 
 def test_print_mode_goes_on_once_the_site_has_loaded_the_lines(managed):
