@@ -44,7 +44,7 @@ def _problem(step: str, result: Result) -> dict[str, str] | None:
     """The failure of the step as a whole."""
     items = [item for item in result.get("results", ()) if item.get("failed") or item.get("unreachable")]
     source = items[0] if items else result
-    message = " ".join(str(source.get("stderr") or source.get("msg") or "no message").split(" ")).strip()
+    message = str(source.get("stderr") or source.get("msg") or "no message").strip()
     if source.get("unreachable"):
         return failure(f"Unreachable over SSH: {message.rstrip('.')}.", "Check the host and its login, then run again.")
     if not source.get("failed") or source.get("failures"):

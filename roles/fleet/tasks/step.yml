@@ -17,4 +17,8 @@
     - name: Record the failure
       gpufleet.cluster.fleet_record:
         step: "{{ _fleet_step }}"
-        result: "{{ ansible_failed_result | default({}) | combine({'failed': true}) }}"
+        result: "{{ (hidden if secret else ansible_failed_result | default({})) | combine({'failed': true}) }}"
+      vars:
+        # A failure's message goes into the report and the node's marker.
+        secret: "{{ _fleet.tasks == 'hook' and ansible_failed_task.no_log | default(false) }}"
+        hidden: {msg: its task has no_log}

@@ -43,13 +43,19 @@ def test_a_held_node_waits_for_resume_nodes(cluster):
 
 def test_a_failed_hook_keeps_its_node_closed(cluster):
     cluster.delete("gpu03", "gpu04")
+    failing = [
+        {"fail": {"msg": "no scratch"}, "when": "inventory_hostname == 'gpu04'"},
+        {"fail": {"msg": "hunter2"}, "when": "inventory_hostname == 'gpu05'", "no_log": True},
+    ]
     hooks = {
         "before_join": cluster.write_yaml([{"command": "touch /tmp/before-join"}]),
-        "before_open": cluster.write_yaml([{"fail": {"msg": "no scratch"}, "when": "inventory_hostname == 'gpu04'"}]),
+        "before_open": cluster.write_yaml(failing),
     }
+    cluster.set_gpu_faults("gpu05")
     hooks = {name: str(path) for name, path in hooks.items()}
-    play = cluster.play("add_nodes", fleet_nodes="gpu[03-04]", fleet_hooks=hooks, succeeds=False)
-    assert play.outcomes == {"gpu03": "added", "gpu04": "failed"}
+    play = cluster.play("add_nodes", fleet_hooks=hooks, succeeds=False)
+    assert play.outcomes == {"gpu03": "added", "gpu04": "failed", "gpu05": "failed"}
+    assert "hunter2" not in str(play.report) + cluster.reason("gpu05")
     assert "before_open hook failed: no scratch" in cluster.reason("gpu04")
     assert cluster.host("gpu03").file("/tmp/before-join").exists
 

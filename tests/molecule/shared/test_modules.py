@@ -51,6 +51,7 @@ def test_gpus_that_gres_conf_does_not_cover_get_a_line(cluster):
     assert cluster.ctl.file("/etc/slurm/gres.conf").contains("^NodeName=gpu04 Name=gpu Type=h100 ")
     cluster.play("remove_nodes", fleet_nodes="gpu04")
     assert not cluster.ctl.file("/etc/slurm/gres.conf").contains("gpu04")
+    cluster.sh("ctl", "sed -i 's/^NodeName=[^ ]* //' /etc/slurm/gres.conf && scontrol reconfigure")
 
 
 def test_a_drain_that_our_own_smoke_job_causes_gets_our_marker(cluster):
