@@ -146,8 +146,10 @@ class Gpu:
 
     @property
     def active_nvlinks(self) -> int | None:
-        # A module whose links are disabled says "not supported". So does one in MIG mode, whose links are unknown.
-        if self.nvlinks.code == NOT_SUPPORTED and not self.mig_enabled:
+        if self.mig_enabled and not any(self.nvlinks.value or []):
+            return None
+        # A module whose links are disabled says "not supported".
+        if self.nvlinks.code == NOT_SUPPORTED:
             return 0
         return None if self.nvlinks.value is None else sum(self.nvlinks.value)
 

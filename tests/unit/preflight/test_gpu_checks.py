@@ -151,3 +151,23 @@ def test_nvidias_own_services_are_no_foreign_work(bench):
 def test_firmware_and_memory_are_compared_within_one_model(bench):
     bench.build("t4").victim.update(name="NVIDIA L4", vbios="95.04.29.00.06", memory=(23034, 400, 0))
     assert bench.run().problems == {}
+
+
+@pytest.mark.parametrize(
+    ("gpus", "in_guest", "status"), [(8, 0, "fail"), (8, 1, "fail"), (4, 0, "fail"), (2, 1, "warn"), (1, 0, "skip")]
+)
+def test_modules_that_all_deny_having_links(bench, gpus, in_guest, status):
+    every_gpu(bench.build("h100", gpus), nvlinks="!3", virtualization=in_guest)
+    assert bench.check("nvlink")[0] == status
+    assert bench.check("nvlink", thresholds={"min_nvlinks": 0})[0] == "pass"
+
+
+def test_links_that_mig_has_turned_off_are_no_fault(bench):
+    every_gpu(bench.build("a100_mig"), nvlinks=[0] * 12)
+    result = bench.run()
+    assert (result.problems, result["profile"]["nvlinks"]) == ({}, None)
+
+
+def test_a_gpu_without_a_handle_does_not_fail_the_links_of_the_others(bench):
+    bench.machine.victim["handle"] = "!999"
+    assert bench.run().problems == {"driver": "fail"}

@@ -49,10 +49,10 @@ def pcie(gpu: Gpu, node: Node) -> Iterator[Finding]:
 @each_gpu
 def nvlink(gpu: Gpu, node: Node) -> Iterator[Finding]:
     links, minimum = gpu.nvlinks.if_supported(), node.limits.min_nvlinks
-    if links is None and gpu.mig_enabled:
+    up, total = sum(links or []), len(links or [])
+    if not up and gpu.mig_enabled:
         yield skipped("NVML does not show NVLinks in MIG mode")
         return
-    up, total = sum(links or []), len(links or [])
     seen = f"{up} of {total} NVLinks are up"
     wired_to_others = (gpu.on_baseboard or node.has_nvswitch) and len(node.driver.gpus) > 1
     best = max(sum(other.nvlinks.value or []) for other in node.gpus if other.name == gpu.name)
@@ -60,15 +60,19 @@ def nvlink(gpu: Gpu, node: Node) -> Iterator[Finding]:
         yield failed(f"{seen}, and {minimum} are needed", _RETRAIN) if up < minimum else passed(seen)
     elif wired_to_others and (up < best or (up < total and (not up or node.has_nvswitch))):
         yield failed(seen if total else f"no NVLink shows, where its twins have {best}", _RETRAIN)
+    elif wired_to_others and gpu.on_baseboard and gpu.active_nvlinks == 0:
+        # A host may hand modules to a guest without their links.
+        grade = warned if gpu.in_guest.value and not node.has_nvswitch else failed
+        yield grade("no NVLink shows on any module", f"{_RETRAIN} If they are off on purpose, set min_nvlinks: 0.")
     elif not up:
         yield skipped("no NVLink is connected" if total else "NVML shows no NVLink")
     elif up < total:
         yield warned(seen, "Check the bridges, or set min_nvlinks if the node is wired so.")
     else:
         yield passed(seen)
-    # MIG turns peer-to-peer traffic off.
+    # MIG turns peer-to-peer traffic off, and a GPU that does not answer spoils the question for the rest.
     should_reach_peers = up and wired_to_others and not any(other.mig_enabled for other in node.gpus)
-    if should_reach_peers and gpu.nvlink_peers.if_supported() == 0:
+    if should_reach_peers and not node.driver.trouble and gpu.nvlink_peers.if_supported() == 0:
         yield warned("it reaches no other GPU over NVLink", _RETRAIN)
 
 
