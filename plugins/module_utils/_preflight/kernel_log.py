@@ -15,6 +15,8 @@ FELL_OFF_THE_BUS = 79
 _XID = re.compile(r"\b(S?)Xid \((?:PCI:)?([0-9a-fA-F:]+)(?:\.\d)?\): (\d+),? *(.*)")
 _PCI_ADDRESS = re.compile(r"NVRM:.*?\b([0-9a-fA-F]{4,8}:[0-9a-fA-F]{2}:[0-9a-fA-F]{2})\b")
 _RECORD = re.compile(r"^\d+,(\d+),[^;\n]*;(.*)", re.MULTILINE)
+# A large machine can overrun the ring buffer before the journal starts, so the driver's first line will do.
+_BEFORE_ANY_XID = re.compile(r"Linux version \d|NVRM: loading NVIDIA")
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ def read_log(host: Host) -> KernelLog:
     if not gap:
         return KernelLog(lines)
     journal = _journal(host)
-    return KernelLog(journal + lines, "" if journal else f"{gap}, and the journal shows no kernel messages")
+    complete = any(_BEFORE_ANY_XID.search(line) for line in journal)
+    return KernelLog(journal + lines, "" if complete else f"{gap}, and the journal does not reach back to boot")
 
 
 def _drain(host: Host) -> str:

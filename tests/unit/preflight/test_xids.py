@@ -102,3 +102,12 @@ def test_a_log_with_a_gap_never_passes(bench, machine):
 def test_the_log_is_read_when_the_driver_is_gone(bench):
     bench.build(gpus=1, faults=["xid", "driver_not_loaded"])
     assert bench.run().problems == {"driver": "fail", "xid": "fail"}
+
+
+@pytest.mark.parametrize(
+    ("oldest", "status"), [("eno1: link is up", "warn"), ("NVRM: loading NVIDIA UNIX x86_64 Kernel Module", "pass")]
+)
+def test_a_rotated_journal_does_not_close_the_gap(bench, machine, oldest, status):
+    machine.first_log_record, machine.log = 5000, ["veth3: entered promiscuous mode"]
+    bench.programs.answer("journalctl", f"{oldest}\n")
+    assert bench.check("xid")[0] == status
