@@ -120,3 +120,10 @@ def test_a_gpu_on_the_bus_alone_is_named(bench):
 def test_a_gpu_that_may_not_be_opened_asks_for_become(bench):
     bench.machine.victim["handle"] = "!4"
     assert "become" in bench.run().check("driver")["remedy"]
+
+
+@pytest.mark.parametrize("key", ["pci", "uuid", "minor", "compute_capability", "virtualization"])
+@pytest.mark.parametrize(("code", "status"), [(3, "pass"), (4, "warn"), (999, "fail")])
+def test_an_error_about_a_gpus_identity_never_passes(bench, key, code, status):
+    bench.build("a10g").victim[key] = f"!{code}"
+    assert bench.check("driver")[0] == status

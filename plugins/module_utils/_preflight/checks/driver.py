@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._nvml import readings
 from ..._nvml.readings import Reading
-from ..findings import Finding, combine, counted, failed, passed, skipped, warned
+from ..findings import RUN_AS_ROOT, Finding, combine, counted, failed, passed, skipped, warned
 from ..node import Node
 from ..settings import version_key
 
@@ -30,11 +30,16 @@ def driver(node: Node) -> Finding:
     failures = [failure for failure in (state.failure, *(gpu.failure for gpu in state.gpus)) if failure]
     if failures:
         return _explain(node, next(failure for failure in failures if failure.code != readings.NOT_ASKED))
-    for gpu in state.gpus:
-        if gpu.name.code and gpu.name.code not in readings.UNSUPPORTED:
-            return failed(f"{gpu.label}: {gpu.name.reason}", _POWER_CYCLE)
     version = state.version.if_supported() or "of unknown version"
-    return passed(f"Driver {version} answers for {counted(len(state.gpus), 'GPU')}")
+    found = [passed(f"Driver {version} answers for {counted(len(state.gpus), 'GPU')}")]
+    for gpu in state.gpus:
+        # No other check asks for these, so an error in one would go unseen.
+        for reading in (gpu.name, gpu.pci_address, gpu.uuid, gpu.minor, gpu.compute_capability, gpu.in_guest):
+            if reading.code == readings.NO_PERMISSION:
+                found.append(warned(f"{gpu.label}: {reading.reason}", RUN_AS_ROOT))
+            elif reading.code and reading.code not in readings.UNSUPPORTED:
+                found.append(failed(f"{gpu.label}: {reading.reason}", _POWER_CYCLE))
+    return combine(found)
 
 
 def _explain(node: Node, failure: Reading[Any]) -> Finding:
