@@ -33,8 +33,7 @@ def gpu_memory(gpu: Gpu, node: Node) -> Iterator[Finding]:
         yield warned(f"{total} MiB, where its twins have {max(twins)}", "Compare their ECC modes and part numbers.")
 
 
-@each_gpu
-def ecc(gpu: Gpu, node: Node) -> Iterator[Finding]:
+def _ecc_counters(gpu: Gpu, node: Node) -> Iterator[Finding]:
     mode = gpu.ecc_mode.if_supported()
     if mode and mode.current != mode.pending:
         yield warned("a change of ECC mode is pending", RESET)
@@ -48,19 +47,27 @@ def ecc(gpu: Gpu, node: Node) -> Iterator[Finding]:
         yield failed(seen, f"{RESET} If errors return, have it replaced.")
     else:
         yield passed(seen)
-    if gpu.sram_worn_out.if_supported():
-        yield failed("SRAM errors are over NVIDIA's threshold", REPLACE)
     corrected = gpu.ecc_corrected.if_supported() or 0
     if corrected > node.limits.max_ecc_corrected:
         yield warned(f"{corrected} corrected ECC errors since the last reset", "Run dcgmi diag -r 3 on this GPU.")
 
 
-@each_gpu
-def row_remap(gpu: Gpu, node: Node) -> Iterator[Finding]:
+def _sram(gpu: Gpu, node: Node) -> Iterator[Finding]:
+    if gpu.sram_worn_out.if_supported():
+        yield failed("SRAM errors are over NVIDIA's threshold", REPLACE)
+
+
+ecc = each_gpu(_ecc_counters, _sram)
+
+
+def _repairs(gpu: Gpu, node: Node) -> Iterator[Finding]:
     if gpu.unrepairable.if_supported():
         yield failed("its memory is beyond repair", REPLACE)
     if gpu.repair_pending.if_supported():
         yield failed("a channel or TPC repair is pending", RESET)
+
+
+def _remapped_rows(gpu: Gpu, node: Node) -> Iterator[Finding]:
     if gpu.mig_enabled and gpu.remapped_rows.if_supported() is None:
         yield skipped("NVML does not show remapped rows in MIG mode")
         return
@@ -71,6 +78,9 @@ def row_remap(gpu: Gpu, node: Node) -> Iterator[Finding]:
     elif rows.pending:
         yield failed("a row remap is pending", RESET)
     yield failed(seen, REPLACE) if rows.uncorrected > node.limits.max_remapped_rows else passed(seen)
+
+
+row_remap = each_gpu(_repairs, _remapped_rows)
 
 
 @each_gpu

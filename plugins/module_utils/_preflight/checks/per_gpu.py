@@ -15,11 +15,13 @@ REPLACE = "Collect nvidia-bug-report.sh and have the GPU replaced."
 Rule = Callable[[Gpu, Node], Iterable[Finding]]
 
 
-def each_gpu(rule: Rule) -> Callable[[Node], Finding]:
+def each_gpu(*rules: Rule) -> Callable[[Node], Finding]:
+    """A question with no answer ends its own rule, and the others still run."""
+
     def check(node: Node) -> Finding:
         alike: dict[Finding, list[Gpu]] = {}
         for gpu in node.gpus:
-            alike.setdefault(_judge(rule, gpu, node), []).append(gpu)
+            alike.setdefault(_judge(rules, gpu, node), []).append(gpu)
         told = [
             Finding(found.status, f"{_subject(gpus, found)}: {found.message}", found.remedy)
             for found, gpus in alike.items()
@@ -37,14 +39,15 @@ def unanswered(error: NoAnswerError) -> Finding:
     return failed(str(error), RESET)
 
 
-def _judge(rule: Rule, gpu: Gpu, node: Node) -> Finding:
+def _judge(rules: Iterable[Rule], gpu: Gpu, node: Node) -> Finding:
     found = []
-    try:
-        # One by one, so that an unanswered question does not erase what was already seen.
-        for finding in rule(gpu, node):
-            found.append(finding)
-    except NoAnswerError as error:
-        found.append(unanswered(error))
+    for rule in rules:
+        try:
+            # One by one, so that an unanswered question does not erase what was already seen.
+            for finding in rule(gpu, node):
+                found.append(finding)
+        except NoAnswerError as error:
+            found.append(unanswered(error))
     return combine(found)
 
 
