@@ -93,6 +93,8 @@ def test_gb200_trays_and_b200_guests_run_no_fabric_manager(bench):
         ("fabric_manager", {"fabric": (3, 999, 0, 0)}, {}, "fail"),
         ("fabric_manager", {"fabric": (3, 0, 0, 2)}, {}, "fail"),
         ("fabric_manager", {"fabric": (3, 0, 1, 0)}, {}, "warn"),
+        ("fabric_manager", {"fabric": (3, 0, 0b011010, 0)}, {}, "fail"),
+        ("fabric_manager", {"fabric": (3, 0, 0b101010, 0)}, {}, "pass"),
         ("fabric_manager", {"fabric": (3, 0, 2, 1)}, {}, "pass"),
         ("fabric_manager", {"fabric": (2, 0, 0, 0)}, {}, "warn"),
         ("fabric_manager", {"fabric": (1, 0, 0, 0), "name": "NVIDIA H100 PCIe"}, {}, "skip"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Iterator
 
-from ..._nvml.readings import Gpu
+from ..._nvml.readings import Fabric, Gpu
 from ..findings import Finding, combine, failed, passed, skipped, warned
 from ..node import Node
 from .per_gpu import each_gpu
@@ -15,6 +15,8 @@ _RETRAIN = "Reset the GPUs and restart nvidia-fabricmanager, or reboot. If links
 _START_MANAGER = "Start nvidia-fabricmanager, of the driver's exact version, and read /var/log/fabricmanager.log."
 _FABRIC_STATES = {1: "has not started", 2: "is still in progress"}
 _FABRIC_UNHEALTHY, _FABRIC_LIMITED = 2, 3
+# Positions in the health mask, which is all that a driver without the summary gives.
+_DEGRADED_BANDWIDTH, _ROUTE_UNHEALTHY = 0, 4
 
 
 @each_gpu
@@ -100,9 +102,14 @@ def _registration(gpu: Gpu, node: Node) -> Iterator[Finding]:
         yield grade(f"fabric registration {_FABRIC_STATES[fabric.state]}", _START_MANAGER)
     elif fabric.status:
         yield failed(f"fabric registration ended with NVML error {fabric.status}", _RETRAIN)
-    elif fabric.health_summary == _FABRIC_UNHEALTHY:
+    elif fabric.health_summary == _FABRIC_UNHEALTHY or (not fabric.health_summary and _flag(fabric, _ROUTE_UNHEALTHY)):
         yield failed("the fabric is unhealthy", _RETRAIN)
-    elif fabric.health_summary == _FABRIC_LIMITED or fabric.health_mask & 0b11 == 1:
+    elif fabric.health_summary == _FABRIC_LIMITED or _flag(fabric, _DEGRADED_BANDWIDTH):
         yield warned("the fabric runs at reduced bandwidth", _RETRAIN)
     else:
         yield passed("registered with the fabric")
+
+
+def _flag(fabric: Fabric, position: int) -> bool:
+    # Two bits each: 0 is unknown, 1 true and 2 false.
+    return fabric.health_mask >> position & 0b11 == 1
