@@ -133,3 +133,14 @@ def test_hidden_processes_never_pass(bench, machine):
 def test_clock(bench, synchronised, off_by, status):
     bench.change_host(clock_is_synchronised=lambda: synchronised)
     assert bench.check("clock", control_node_time=time.time() + off_by)[0] == status
+
+
+def test_a_share_that_is_not_mounted_over_a_local_partition(bench, machine):
+    machine.files["home/shared/readme"] = ""
+    machine.files["proc/mounts"] += "/dev/sda3 /home xfs rw 0 0\n"
+    machine.files["etc/fstab"] = "\n/dev/sda3 /home/ xfs defaults\n #old:/x /home/shared nfs defaults\nnonsense\n"
+    assert bench.check("mounts", mounts=["/home/shared"])[0] == "pass"
+    machine.files["etc/fstab"] += "files:/shared\t/home/shared\tnfs\tnofail 0 0\n"
+    assert bench.check("mounts", mounts=["/home/shared"]) == ("fail", "/home/shared is in /etc/fstab, but not mounted.")
+    machine.files["proc/mounts"] += "files:/shared /home/shared nfs4 rw 0 0\n"
+    assert bench.check("mounts", mounts=["/home/shared"])[0] == "pass"

@@ -87,17 +87,23 @@ def _mounted(node: Node, path: str) -> Finding:
     # Entering the folder wakes an automount, and asking for its size goes to the server.
     node.host.statvfs(node.host.path(path))
     real = os.path.join("/", os.path.relpath(node.host.path(path).resolve(), node.host.root.resolve()), "")
-    holders = [mount for mount in _mount_table(node) if real.startswith(mount.point.rstrip("/") + "/")]
+    holders = _above(real, node.host.read("/proc/mounts"))
     # Of two mounts on one folder the later hides the earlier.
     mount = max(reversed(holders), key=lambda holder: len(holder.point), default=None)
     if mount is None or mount.point == "/" or mount.kind == "autofs":
         return failed(f"{path} is a plain folder, with nothing mounted", "Mount it, and add it to /etc/fstab.")
+    # The folder above may be a local partition, as /home often is.
+    for planned in _above(real, node.host.peek("/etc/fstab")):
+        if len(planned.point.rstrip("/")) > len(mount.point):
+            return failed(f"{planned.point} is in /etc/fstab, but not mounted", "Mount it.")
     if mount.read_only:
         return warned(f"{path} is mounted read-only ({mount.kind})", "Mount it read-write if jobs write there.")
     return passed(f"{path} is mounted ({mount.kind})")
 
 
-def _mount_table(node: Node) -> list[_Mount]:
-    rows = [line.split() for line in node.host.read("/proc/mounts").splitlines()]
+def _above(folder: str, table: str) -> list[_Mount]:
+    """The entries of a table in fstab's format that hold a folder, which ends in a slash."""
+    rows = [line.split() for line in table.splitlines() if not line.lstrip().startswith("#")]
     unescape = partial(re.sub, r"\\([0-7]{3})", lambda octal: chr(int(octal[1], 8)))
-    return [_Mount(unescape(row[1]), row[2], "ro" in row[3].split(",")) for row in rows]
+    entries = [_Mount(unescape(row[1]), row[2], "ro" in row[3].split(",")) for row in rows if len(row) > 3]
+    return [entry for entry in entries if folder.startswith(entry.point.rstrip("/") + "/")]
