@@ -121,3 +121,15 @@ def test_a_registrys_certificate_is_verified_by_default(bench, serve, certificat
     assert (status, "is not trusted" in message) == ("fail", True)
     assert bench.check("registry", registry=address, ca_path=certificate)[0] == "pass"
     assert bench.check("registry", registry=address, validate_certs=False)[0] == "pass"
+
+
+def test_a_registry_whose_name_lookup_hangs(bench, monkeypatch):
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: select.select([], [], []))
+    found = bench.check("registry", registry="127.0.0.1:5000", timeout=0.5)
+    assert found == ("fail", "https://127.0.0.1:5000 gave no answer in 1 s.")
+
+
+def test_a_registry_whose_name_cannot_be_looked_up(bench, monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    status, message = bench.check("registry", registry="registry..example")
+    assert (status, "is not reached" in message) == ("fail", True)

@@ -17,6 +17,7 @@ from ..settings import Endpoint
 
 _CONNECT_SECONDS = 5
 _NAME_IT = "Add the name to DNS or /etc/hosts."
+_CHECK_THE_WAY = "Check DNS, firewalls and the proxy settings."
 # Container and VM bridges have a fixed address on every host.
 _LOCAL_BRIDGES = re.compile(r"docker|br-|virbr|cni|flannel|cali|cilium|tunl|kube-|nodelocal")
 
@@ -91,6 +92,12 @@ def _patience(node: Node) -> float:
 
 
 def registry(node: Node) -> Finding:
+    # In a child, because the socket's time limit covers neither the name lookup nor an answer that trickles in.
+    result = harvest(lambda: [_ask_registry(node)], 2 * _patience(node))
+    return combine(result.items or [failed(f"{node.settings.registry} {result.interruption}", _CHECK_THE_WAY)])
+
+
+def _ask_registry(node: Node) -> Finding:
     # Imported late: it loads cryptography, which would slow every run that names no registry.
     from ansible.module_utils.urls import open_url
 
@@ -108,10 +115,10 @@ def registry(node: Node) -> Finding:
         if error.code != 401:
             remedy = "Name the host that serves the registry API, and check the proxy settings."
             return failed(f"{settings.registry}/v2/ answers with HTTP {error.code}", remedy)
-    except (OSError, HTTPException) as error:
+    except (OSError, HTTPException, UnicodeError) as error:
         cause = getattr(error, "reason", error)
         if isinstance(cause, ssl.SSLCertVerificationError):
             message = f"The certificate of {settings.registry} is not trusted: {cause.verify_message.rstrip('.')}"
             return failed(message, "Install its authority on the node, or give ca_path.")
-        return failed(f"{settings.registry} is not reached: {cause}", "Check DNS, firewalls and the proxy settings.")
+        return failed(f"{settings.registry} is not reached: {cause}", _CHECK_THE_WAY)
     return passed(f"{settings.registry} answers")
