@@ -30,6 +30,7 @@ _NO_DRIVER = (readings.LIBRARY_NOT_FOUND, readings.DRIVER_NOT_LOADED, readings.N
 
 
 def gather(params: Mapping[str, Any], root: Path = Path("/")) -> dict[str, Any]:
+    survey.refuse_bad_timeout("timeout", params["timeout"])
     extra = dict(map(_extra_model, params["pci_ids"] or []))
     bus = read_bus(root)
     driver = survey.survey(params["nvml_library"], params["nvml_bindings"], params["timeout"])

@@ -11,6 +11,7 @@ import types
 import zlib
 from typing import Any, Callable, Iterator, NamedTuple, Sequence
 
+from .._errors import FleetError
 from . import readings
 from .child import harvest
 from .queries import INVENTORY, Queries
@@ -31,6 +32,11 @@ class _Step(NamedTuple):
     gpu: int | None
     subject: str
     reading: Reading[Any] | None = None
+
+
+def refuse_bad_timeout(option: str, seconds: float) -> None:
+    if not 0 < seconds <= 86400:
+        raise FleetError(f"{option} is {seconds:g}.", "Give a number of seconds above 0, and a day at most.")
 
 
 def pack_bindings(source: bytes) -> str:

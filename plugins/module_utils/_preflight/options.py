@@ -98,8 +98,7 @@ def parse(params: Mapping[str, Any]) -> Settings:
     """Settings from parameters that have passed ARGUMENT_SPEC."""
     _refuse_negative({"expected_gpus": params["expected_gpus"], **params["thresholds"]})
     for name in ("timeout", "active_timeout"):
-        if not 0 < params[name] <= 86400:
-            raise FleetError(f"{name} is {params[name]:g}.", "Give a number of seconds above 0, and a day at most.")
+        survey.refuse_bad_timeout(name, params[name])
     parsed = {
         "checks": _check_names("checks", params["checks"]),
         "skip": _check_names("skip", params["skip"]),
@@ -245,7 +244,7 @@ def _command(given: Any) -> list[str]:
     try:
         lexer = shlex.shlex(given or "", posix=True, punctuation_chars=True)
         lexer.whitespace_split = True
-        if {"|", "||", "&&", ";", ">", ">>", "<"} & set(lexer):
+        if {"|", "||", "&&", ";", ">", ">>", "<", ">&", "&>", "|&", "&"} & set(lexer):
             raise FleetError("active_command uses shell syntax, but runs without a shell.", "Wrap it in sh -c '...'.")
         return shlex.split(given or "")
     except ValueError as error:

@@ -85,3 +85,9 @@ def test_users_can_add_ids(bench, typed):
 def test_bad_ids_name_the_cause(bench, entry, words):
     with pytest.raises(FleetError, match=words):
         facts(bench, entry)
+
+
+@pytest.mark.parametrize("seconds", [0, 1e30])
+def test_a_bad_timeout_is_refused(bench, seconds):
+    with pytest.raises(FleetError, match="timeout is"):
+        gather({"nvml_library": bench.library, "nvml_bindings": None, "timeout": seconds, "pci_ids": []}, bench.root)

@@ -144,3 +144,7 @@ def test_a_share_that_is_not_mounted_over_a_local_partition(bench, machine):
     assert bench.check("mounts", mounts=["/home/shared"]) == ("fail", "/home/shared is in /etc/fstab, but not mounted.")
     machine.files["proc/mounts"] += "files:/shared /home/shared nfs4 rw 0 0\n"
     assert bench.check("mounts", mounts=["/home/shared"])[0] == "pass"
+
+
+def test_an_empty_list_of_disk_paths_is_skipped(bench):
+    assert bench.check("disk", disk_paths=[])[0] == "skip"

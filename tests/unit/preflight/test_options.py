@@ -63,6 +63,7 @@ def test_options_as_people_type_them():
         ({"supported_os": ["22.04"]}, "rocky 9"),
         ({"container_image": "--privileged"}, "image reference"),
         ({"active_command": "burn 60 | tee log"}, "sh -c"),
+        ({"active_command": "burn 60 2>&1"}, "sh -c"),
         ({"active_command": "burn 'sixty"}, "closing quotation"),
         ("expected_gpus=8", "not a dictionary"),
     ],

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Callable, NamedTuple
 
 from ..._nvml.child import harvest
-from ..findings import Finding, combine, failed, passed, warned
+from ..findings import Finding, combine, failed, passed, skipped, warned
 from ..node import Node
 
 _CLIENT_PACKAGES = {
@@ -63,7 +63,7 @@ def _each_path(node: Node, paths: list[str], judge: Callable[[Node, str], Findin
         found += result.items or [
             failed(f"{path} {result.interruption}", "Check its file server, then mount it again.")
         ]
-    return combine(found)
+    return combine(found or [skipped("No path is given")])
 
 
 def _space(node: Node, path: str) -> Finding:
