@@ -1,6 +1,7 @@
 """The lab's command line."""
 
 import argparse
+import fcntl
 import os
 import shutil
 import sys
@@ -69,10 +70,10 @@ def _parser():
 def _dispatch(args):
     if os.geteuid():
         raise LabError("It needs root, to make namespaces, mounts and cgroups. Run it with sudo.")
-    if args.command == "up":
-        up(args.profile)
-    elif args.command == "down":
-        down()
+    if args.command in ("up", "down"):
+        with open("/run/gpufleet-lab.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # An interrupted `make` may still be taking its lab down.
+            up(args.profile) if args.command == "up" else down()
     elif not access.INVENTORY.exists():
         raise LabError("No lab is running. Start one with `lab up slurm`.")
     elif args.command == "gpu":
