@@ -5,12 +5,11 @@ BIN := $(CURDIR)/.venv/bin
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 LAB := $(AS_ROOT) $(CURDIR)/tests/lab/lab
 LAB_PACKAGES := debian-archive-keyring gcc iproute2 libc6-dev mmdebstrap openssh-client procps systemd-container
-SCENARIOS := $(patsubst tests/molecule/%/molecule.yml,%,$(wildcard tests/molecule/*/molecule.yml))
+SCENARIOS := $(sort $(patsubst tests/molecule/%/molecule.yml,%,$(wildcard tests/molecule/*/molecule.yml)))
 export PATH := $(BIN):$(PATH)
 export PYTHONWARNINGS := ignore:DSA is deprecated
 
-.PHONY: demo test unit lint scenario bench docs setup lab-packages
-.NOTPARALLEL:
+.PHONY: demo test unit lint scenario scenarios bench docs setup lab-packages
 
 demo:
 	@echo "This installs Ansible into .venv, and with apt whichever of these are missing:"
@@ -19,7 +18,11 @@ demo:
 	@$(MAKE) --no-print-directory setup lab-packages
 	@$(AS_ROOT) tests/lab/demo $(if $(KEEP),--keep)
 
-test: lint unit
+# A lab keeps about one core busy, so the quick checks run beside it.
+test: setup lab-packages
+	@$(MAKE) --no-print-directory --jobs=2 scenarios lint unit
+
+scenarios:
 	@set -e; for name in $(SCENARIOS); do $(MAKE) --no-print-directory scenario NAME=$$name; done
 
 lint: setup

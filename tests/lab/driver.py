@@ -18,8 +18,13 @@ from .fleetlab.machine import CHECKOUT, PROFILE_FILE, wait_until
 from .fleetlab.slurm import PROFILES
 
 OPEN_NODES = ("gpu01", "gpu02", "gpu03", "gpu04")
-# The smallest inventory says no more than this; the rest lets every profile take the same tests.
-DEFAULTS = {"fleet_slurm_like": "gpu01", "fleet_slurm_restart_members": True, "fleet_max_unavailable": "100%"}
+# These let every profile take the same tests. Comparing with members has tests of its own, and costs a second.
+DEFAULTS = {
+    "fleet_slurm_like": "gpu01",
+    "fleet_slurm_restart_members": True,
+    "fleet_max_unavailable": "100%",
+    "fleet_preflight": {"skip": ["peers"]},
+}
 
 
 @dataclass

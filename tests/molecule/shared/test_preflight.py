@@ -18,7 +18,9 @@ def test_preflight_compares_hosts_with_each_other_and_with_a_baseline(cluster, t
     baseline = str(tmp_path / "baseline.json")
     cluster.play("preflight", "-b", "--limit", "gpu01", fleet_save_baseline=baseline)
     cluster.set_gpu_faults("gpu05", "old_driver")
-    play = cluster.play("preflight", "-b", fleet_platform="", fleet_controller="", fleet_baseline=baseline)
+    play = cluster.play(
+        "preflight", "-b", fleet_platform="", fleet_controller="", fleet_baseline=baseline, fleet_preflight={}
+    )
     for name in ("peers", "baseline"):
         assert [check(play, node, name)["status"] for node in ("gpu03", "gpu04", "gpu05")] == ["pass", "pass", "warn"]
 
