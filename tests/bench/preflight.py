@@ -28,7 +28,7 @@ def seconds(cluster, path):
 
 def measure(cluster):
     gpu.render(Host(HOST).folder / "gpus", "h100", gpus=8)
-    cluster.sh(HOST, "systemd-run --unit nvidia-fabricmanager sleep infinity")
+    cluster.sh(HOST, "cp /bin/sleep /opt/nv-fabricmanager && systemd-run /opt/nv-fabricmanager infinity")
     preflight = {"gpufleet.cluster.gpu_preflight": {"platform": "slurm", "expected_gpus": 8}}
     runs = cluster.module_runs(cluster.play(playbook(cluster, preflight, 1), "-vvv"))[HOST]
     plays = {

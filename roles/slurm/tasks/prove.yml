@@ -10,7 +10,7 @@
     acceptance_command: "{{ _fleet.settings.acceptance_command }}"
     acceptance_arguments: "{{ _fleet.settings.slurm_acceptance_args }}"
     acceptance_timeout: "{{ _fleet.settings.acceptance_timeout }}"
-    acceptance_floor: "{{ _fleet.settings.acceptance_floor }}"
+    acceptance_floor: "{{ _fleet.settings.acceptance_floor | default(omit, true) }}"
     acceptance_min_nodes: "{{ _fleet.settings.acceptance_min_nodes }}"
     prefix: "{{ _fleet.settings.slurm_prefix }}"
     actor: "{{ _fleet.actor }}"

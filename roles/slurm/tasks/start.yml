@@ -8,7 +8,7 @@
     state: started
     name: "{{ _fleet.node }}"
     cluster: "{{ _fleet.cluster }}"
-    dynamic: "{{ _fleet.facts.dynamic }}"
+    dynamic: "{{ _fleet.facts.dynamic | default(omit, true) }}"
     files: "{{ _fleet_conf.files | default([]) }}"
     munge_key: "{{ hostvars[_fleet.anchor]._fleet_munge_key.content }}"
     munge_key_path: "{{ _fleet.settings.slurm_munge_key_path }}"

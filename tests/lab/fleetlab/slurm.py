@@ -133,8 +133,8 @@ class SlurmProfile:
                 "gres.conf": f"NodeName=gpu[01-02] {gres}",
                 "topology.conf": "SwitchName=leaf1 Nodes=gpu[01-02]\nSwitchName=spine Switches=leaf1\n",
             }
-        if self.version != "22.05":
-            files["cgroup.conf"] = "CgroupPlugin=disabled\n"
+        # 22.05 cannot disable the plugin, but its v1 plugin does nothing until asked, whatever the machine has.
+        files["cgroup.conf"] = f"CgroupPlugin={'cgroup/v1' if self.version == '22.05' else 'disabled'}\n"
         return files
 
     def start(self):
