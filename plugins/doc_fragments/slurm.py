@@ -37,27 +37,6 @@ options:
     required: true
 """
 
-    EDITS = r"""
-options:
-  edits:
-    description: The files that the plan read.
-    type: list
-    elements: dict
-    default: []
-    suboptions:
-      path:
-        description: The file.
-        type: path
-        required: true
-      digest:
-        description: Its SHA-256 when it was read; empty if it did not exist. If that has changed, nothing is written.
-        type: str
-        required: true
-      content:
-        description: What to write, as Latin-1. Without it the file stays as it is.
-        type: str
-"""
-
     FILES = r"""
 options:
   files:

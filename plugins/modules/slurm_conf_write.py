@@ -12,7 +12,7 @@ author:
   - The gpufleet.cluster maintainers (@gpufleet)
 extends_documentation_fragment:
   - gpufleet.cluster.attributes.plain
-  - gpufleet.cluster.slurm.edits
+  - gpufleet.cluster.files.edits
 options:
   backup:
     description: Keep a dated copy beside each edited file.
@@ -37,14 +37,14 @@ backups:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils import _edits
 from ..module_utils._module import run_module
-from ..module_utils._slurm import conf_files
 
 
 def main() -> None:
-    spec = {**conf_files.ARGUMENT_SPEC, "backup": {"type": "bool", "default": True}}
+    spec = {**_edits.ARGUMENT_SPEC, "backup": {"type": "bool", "default": True}}
     module = AnsibleModule(spec, supports_check_mode=True)
-    run_module(module, lambda: conf_files.edit(module.params["edits"], module.params["backup"], module.check_mode))
+    run_module(module, lambda: _edits.edit(module.params["edits"], module.params["backup"], module.check_mode))
 
 
 if __name__ == "__main__":

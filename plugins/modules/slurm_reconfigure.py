@@ -17,7 +17,7 @@ extends_documentation_fragment:
   - gpufleet.cluster.attributes.plain
   - gpufleet.cluster.slurm
   - gpufleet.cluster.slurm.lock
-  - gpufleet.cluster.slurm.edits
+  - gpufleet.cluster.files.edits
 options:
   join:
     description: The static nodes that the edits define.
@@ -69,14 +69,15 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils import _edits
 from ..module_utils._fleet.marker import format_marker
 from ..module_utils._module import run_module
-from ..module_utils._slurm import client, conf_files, lock, reconfigure
+from ..module_utils._slurm import client, lock, reconfigure
 
 ARGUMENT_SPEC = {
     **client.ARGUMENT_SPEC,
     **lock.ARGUMENT_SPEC,
-    **conf_files.ARGUMENT_SPEC,
+    **_edits.ARGUMENT_SPEC,
     "join": {"type": "list", "elements": "str", "default": []},
     "leave": {"type": "list", "elements": "str", "default": []},
     "restart": {"type": "bool", "default": False},

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Collection, Iterable
 
 from .. import _files, _systemd
+from .._edits import ENCODING
 from .._errors import FleetError
 from .._steps import Steps
-from .conf_files import ENCODING, ConfFile
+from .conf_files import ConfFile
 
 _FILE_SPEC = {
     "path": {"type": "path", "required": True},

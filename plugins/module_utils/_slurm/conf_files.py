@@ -1,28 +1,18 @@
-"""Reads Slurm's configuration files with their includes, and writes edits that were planned elsewhere.
-
-Content travels as Latin-1 text, which maps every byte to one character and back.
-"""
+"""Reads Slurm's configuration files with their includes."""
 
 from __future__ import annotations
 
-import fcntl
 import glob
 import os
 import re
 from dataclasses import dataclass, field
-from typing import Any, Iterable, Mapping, Sequence
+from typing import Mapping
 
 from .. import _files
+from .._edits import ENCODING
 from .._errors import FleetError
 
-ENCODING = "latin-1"
 INCLUDE = re.compile(r"^(?:\xef\xbb\xbf)?[ \t]*include[ \t]+([^\s#=]+)", re.IGNORECASE | re.MULTILINE | re.ASCII)
-_EDIT_SPEC = {
-    "path": {"type": "path", "required": True},
-    "digest": {"type": "str", "required": True},
-    "content": {"type": "str", "no_log": True},
-}
-ARGUMENT_SPEC = {"edits": {"type": "list", "elements": "dict", "default": [], "options": _EDIT_SPEC}}
 
 _LARGEST_MIB = 16
 _DEEPEST = 16
@@ -93,61 +83,3 @@ def _resolve(target: str, parent: ConfFile, found: Mapping[str, ConfFile]) -> li
     if not os.path.isfile(path):
         raise FleetError(f"{parent.path} includes {path}, which is not a file.", "Create it or remove that line.")
     return [path]
-
-
-def edit(edits: Sequence[Mapping[str, Any]], keep_backups: bool, check_mode: bool) -> dict[str, Any]:
-    contents = changes(edits)
-    # Two runs of ours must not both pass the check and then both write.
-    folder = os.open(os.path.dirname(edits[0]["path"]) if edits else "/", os.O_RDONLY)
-    try:
-        fcntl.flock(folder, fcntl.LOCK_EX)
-        check_unchanged(edits)
-        backups = {} if check_mode else back_up(contents)
-        write_all({} if check_mode else contents, backups)
-    finally:
-        os.close(folder)
-    kept = list(filter(None, backups.values()))
-    for backup in () if keep_backups else kept:
-        os.unlink(backup)
-    return {"changed": bool(contents), "backups": kept if keep_backups else []}
-
-
-def check_unchanged(edits: Iterable[Mapping[str, Any]]) -> None:
-    for item in edits:
-        if _files.digest(_files.read(item["path"])) != item["digest"]:
-            raise conflict(f"{item['path']} changed while our edit was being planned.")
-
-
-def conflict(cause: str) -> FleetError:
-    """The planner answers this by reading and planning again."""
-    return FleetError(cause, "Run again when nobody else is changing the cluster.", conflict=True)
-
-
-def changes(edits: Iterable[Mapping[str, Any]]) -> dict[str, bytes]:
-    """An edit with no content only pins a file that the plan relied on."""
-    return {edit["path"]: edit["content"].encode(ENCODING) for edit in edits if edit["content"] is not None}
-
-
-def back_up(paths: Iterable[str]) -> dict[str, str]:
-    """A file that does not exist yet has the empty backup."""
-    return {path: _files.back_up(path) if os.path.exists(path) else "" for path in paths}
-
-
-def write_all(contents: Mapping[str, bytes], backups: Mapping[str, str]) -> None:
-    try:
-        for path, content in contents.items():
-            _files.write(path, content)
-    except OSError:
-        restore(backups, {path: _files.digest(content) for path, content in contents.items()})
-        raise
-
-
-def restore(backups: Mapping[str, str], written: Mapping[str, str]) -> None:
-    """Put back each file that still holds what we wrote. Renaming needs no free space."""
-    for path, backup in backups.items():
-        if _files.digest(_files.read(path)) != written[path]:
-            continue
-        if not backup:
-            os.unlink(path)
-        else:
-            os.replace(backup, os.path.realpath(path))

@@ -6,11 +6,11 @@ import time
 from dataclasses import dataclass, field
 from typing import Any, Mapping, Sequence
 
-from .. import _files, _systemd
+from .. import _edits, _files, _systemd
 from .._commands import last_words
 from .._errors import FleetError
 from .._text import some
-from . import conf_files, pending
+from . import pending
 from .client import Slurm
 from .lock import Lock
 from .model import Node
@@ -34,7 +34,7 @@ class Change:
 
 def run(slurm: Slurm, lock: Lock, change: Change, check_mode: bool) -> dict[str, Any]:
     note, backups = pending.load(), []
-    changed = bool(note.reload or _caught_up(note, change) or change.leaving or conf_files.changes(change.edits))
+    changed = bool(note.reload or _caught_up(note, change) or change.leaving or _edits.changes(change.edits))
     if not check_mode:
         with lock.held("changing the configuration"):
             _settle(slurm)
@@ -47,11 +47,11 @@ def run(slurm: Slurm, lock: Lock, change: Change, check_mode: bool) -> dict[str,
 def _apply(slurm: Slurm, change: Change) -> list[str]:
     nodes = slurm.nodes()
     _recheck(nodes, change)
-    conf_files.check_unchanged(change.edits)
+    _edits.check_unchanged(change.edits)
     dynamic = [name for name in change.leaving if nodes[name].has("DYNAMIC_NORM")]
     members = [name for name, node in nodes.items() if node.responding]
-    contents = conf_files.changes(change.edits)
-    backups = conf_files.back_up(contents)
+    contents = _edits.changes(change.edits)
+    backups = _edits.back_up(contents)
     if contents:
         note = pending.load()
         note.superseded += [edit["digest"] for edit in change.edits if edit["content"] is not None]
@@ -64,7 +64,7 @@ def _apply(slurm: Slurm, change: Change) -> list[str]:
             behind=change.behind,
         )
         note.save()
-        conf_files.write_all(contents, backups)
+        _edits.write_all(contents, backups)
         complaint = _load(slurm, change.restart) or _difference(slurm.nodes(), note.reload)
         if complaint:
             _roll_back(slurm, note, note.reload, change.restart)
@@ -87,9 +87,9 @@ def _recheck(nodes: Mapping[str, Node], change: Change) -> None:
     for name in change.leaving:
         node = nodes.get(name)
         if node is None or node.busy or not (node.closed or node.base == "FUTURE"):
-            raise conf_files.conflict(f"{name} is no longer closed and empty.")
+            raise _edits.conflict(f"{name} is no longer closed and empty.")
     for name in nodes.keys() & change.joining:
-        raise conf_files.conflict(f"{name} became a member meanwhile.")
+        raise _edits.conflict(f"{name} became a member meanwhile.")
 
 
 def _load(slurm: Slurm, restart: bool) -> str:
@@ -135,7 +135,7 @@ def _confirm(slurm: Slurm, note: Pending, reload: Reload) -> None:
 
 
 def _roll_back(slurm: Slurm, note: Pending, reload: Reload, restart: bool) -> None:
-    conf_files.restore(reload.backups, reload.written)
+    _edits.restore(reload.backups, reload.written)
     complaint = _load(slurm, restart or not _primary_is_up(slurm))
     if complaint:
         raise FleetError(

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
+from ...module_utils._edits import ENCODING
 from ...module_utils._errors import FleetError
-from ...module_utils._slurm.conf_files import ENCODING, INCLUDE
+from ...module_utils._slurm.conf_files import INCLUDE
 
 _BOM = "\xef\xbb\xbf"
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")

@@ -1,9 +1,8 @@
 import os
 
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.module_utils import _files
+from ansible_collections.gpufleet.cluster.plugins.module_utils import _edits, _files
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
-from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import conf_files
 
 
 def edit_of(path, content):
@@ -15,7 +14,7 @@ def test_a_write_keeps_the_link_the_mode_and_a_backup(tmp_path):
     real.write_bytes(b"old \xff")
     real.chmod(0o640)
     link.symlink_to(real)
-    (backup,) = conf_files.edit([edit_of(link, "new \xff")], keep_backups=True, check_mode=False)["backups"]
+    (backup,) = _edits.edit([edit_of(link, "new \xff")], keep_backups=True, check_mode=False)["backups"]
     assert link.is_symlink()
     assert (real.read_bytes(), _files.read(backup)) == (b"new \xff", b"old \xff")
     assert real.stat().st_mode & 0o777 == os.stat(backup).st_mode & 0o777 == 0o640
@@ -27,7 +26,7 @@ def test_a_concurrent_edit_to_any_file_that_was_read_stops_the_write(tmp_path):
     edits = [edit_of(main, "new"), edit_of(included, None)]
     included.write_text("theirs")
     with pytest.raises(FleetError, match=r"nodes\.conf changed"):
-        conf_files.edit(edits, keep_backups=True, check_mode=False)
+        _edits.edit(edits, keep_backups=True, check_mode=False)
     assert main.read_text() == "old"
 
 
@@ -43,5 +42,5 @@ def test_a_failed_write_puts_the_earlier_files_back(tmp_path, monkeypatch):
 
     monkeypatch.setattr(os, "replace", disk_full_for_second)
     with pytest.raises(OSError, match="No space"):
-        conf_files.edit([edit_of(first, "new"), edit_of(second, "new")], keep_backups=True, check_mode=False)
+        _edits.edit([edit_of(first, "new"), edit_of(second, "new")], keep_backups=True, check_mode=False)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"slurm.conf": "old"}
