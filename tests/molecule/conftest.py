@@ -1,10 +1,10 @@
 import pytest
-from lab.driver import Cluster
+from lab.driver import connect
 
 
 @pytest.fixture(scope="session")
 def lab_cluster(tmp_path_factory):
-    return Cluster(tmp_path_factory.mktemp("runs"))
+    return connect(tmp_path_factory.mktemp("runs"))
 
 
 @pytest.fixture

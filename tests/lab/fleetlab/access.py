@@ -32,19 +32,25 @@ def install(hosts, addresses):
         host.put("/etc/ssh/sshd_config.d/lab.conf", "AuthorizedKeysFile /etc/ssh/%u_keys\n")
 
 
-def write_inventory(groups, variables):
+def write_inventory(profile):
     """JSON is YAML too, and the lab needs no library for it."""
-    children = {group: {"hosts": dict.fromkeys(names)} for group, names in groups.items() if names}
-    everywhere = {"ansible_python_interpreter": "/usr/bin/python3", **variables}
+    children = {
+        group: {"hosts": {name: profile.host_variables.get(name) for name in names}}
+        for group, names in profile.groups.items()
+        if names
+    }
+    everywhere = {"ansible_python_interpreter": "/usr/bin/python3", **profile.variables}
     write(INVENTORY, json.dumps({"all": {"vars": everywhere, "children": children}}, indent=2) + "\n")
 
 
-def control_node_environment():
+def control_node_environment(profile):
+    path = (profile.environment.get("PATH"), f"{CHECKOUT}/.venv/bin", os.environ["PATH"])
     return {
         "ANSIBLE_INVENTORY": str(INVENTORY),
         "PYTHONWARNINGS": "ignore:DSA is deprecated",
         **os.environ,
-        "PATH": f"{CHECKOUT}/.venv/bin:{os.environ['PATH']}",
+        **profile.environment,
+        "PATH": ":".join(filter(None, path)),
         "ANSIBLE_SSH_COMMON_ARGS": f"-F {SSH_CONFIG}",
         "ANSIBLE_SSH_CONTROL_PATH_DIR": str(_SSH),
     }

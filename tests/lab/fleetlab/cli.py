@@ -1,38 +1,42 @@
 """The lab's command line."""
 
 import argparse
-import fcntl
 import os
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
-from . import access, cgroups, gpus, network, rootfs
+from . import access, cgroups, gpus, network, profiles
 from .hosts import Host
-from .machine import PROFILE_FILE, STATE, LabError
-from .slurm import PROFILES
+from .machine import PROFILE_FILE, STATE, LabError, locked
+
+
+def build(names):
+    os.umask(0o022)
+    known = profiles.collect()
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda name: known[name].tree.ensure(), names))
 
 
 def up(name):
-    profile = PROFILES[name]
-    os.umask(0o022)
-    tree = rootfs.ensure(profile.release)
+    profile = profiles.collect()[name]
+    build([name])
     down()
-    hosts = [Host(host) for group in profile.groups.values() for host in group]
+    hosts = [Host(host) for host in profile.hosts]
     addresses = {host.name: network.address(10 + number) for number, host in enumerate(hosts)}
     STATE.mkdir(parents=True)
     try:
         network.create(addresses)
         access.install(hosts, addresses)
         profile.prepare(hosts)
-        # Trixie's systemd no longer boots on cgroup v1.
-        environment = {"SYSTEMD_NSPAWN_UNIFIED_HIERARCHY": "1"} if profile.release == "trixie" else {}
         for host in hosts:
-            host.boot(tree, environment)
+            host.boot(profile.tree)
         for host in hosts:
             host.wait_for_systemd()
         profile.start()
         PROFILE_FILE.write_text(name)
-        access.write_inventory(profile.groups, profile.variables)
+        access.write_inventory(profile)
     except BaseException:
         down()
         raise
@@ -49,13 +53,15 @@ def down():
 def _parser():
     parser = argparse.ArgumentParser(prog="lab", description="Real multi-host clusters on this machine. Needs root.")
     commands = parser.add_subparsers(dest="command", required=True)
-    profiles = "\n".join(f"{name:28}{profile.summary}" for name, profile in PROFILES.items())
+    known = profiles.collect()
     commands.add_parser(
         "up",
         help="boot a cluster, in place of any running one",
-        epilog=profiles,
+        epilog="\n".join(f"{name:28}{profile.summary}" for name, profile in known.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
-    ).add_argument("profile", choices=PROFILES, metavar="PROFILE")
+    ).add_argument("profile", choices=known, metavar="PROFILE")
+    trees = commands.add_parser("build", help="only build and cache these profiles' trees")
+    trees.add_argument("profiles", nargs="+", choices=known, metavar="PROFILE")
     commands.add_parser("run", help="run a command as the control node").add_argument("argv", nargs=argparse.REMAINDER)
     inside = commands.add_parser("exec", help="run a command as root on a host")
     inside.add_argument("host")
@@ -70,9 +76,10 @@ def _parser():
 def _dispatch(args):
     if os.geteuid():
         raise LabError("It needs root, to make namespaces, mounts and cgroups. Run it with sudo.")
-    if args.command in ("up", "down"):
-        with open("/run/gpufleet-lab.lock", "w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)  # An interrupted `make` may still be taking its lab down.
+    if args.command == "build":
+        build(args.profiles)
+    elif args.command in ("up", "down"):
+        with locked(Path("/run/gpufleet-lab.lock")):  # An interrupted `make` may still be taking its lab down.
             up(args.profile) if args.command == "up" else down()
     elif not access.INVENTORY.exists():
         raise LabError("No lab is running. Start one with `lab up slurm`.")
@@ -81,8 +88,8 @@ def _dispatch(args):
     elif args.command == "exec":
         os.execvp("nsenter", Host(args.host).command(*args.argv or ["bash"]))
     else:
-        argv = ["nsenter", f"--net=/run/netns/{network.CONTROL_NODE}", *(args.argv or ["bash"])]
-        os.execvpe("nsenter", argv, access.control_node_environment())
+        argv = network.on_control_node(*args.argv or ["bash"])
+        os.execvpe("nsenter", argv, access.control_node_environment(profiles.running()))
 
 
 def main():

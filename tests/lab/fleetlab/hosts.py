@@ -27,7 +27,7 @@ class Host:
     def put(self, path, text, mode=0o644):
         write(self.disk / path.lstrip("/"), text, mode)
 
-    def boot(self, tree, environment):
+    def boot(self, tree):
         root, work = self.folder / "root", self.folder / "work"
         root.mkdir()
         work.mkdir()
@@ -35,12 +35,13 @@ class Host:
         # The overlay is mounted in a private namespace, so it ends with the host.
         argv = [
             *("unshare", "--mount", "sh", "-c", _MOUNT_AND_BOOT, "sh"),
-            *(f"lowerdir={tree},upperdir={self.disk},workdir={work}", root),
+            *(f"lowerdir={':'.join(map(str, tree.layers))},upperdir={self.disk},workdir={work}", root),
             *("systemd-nspawn", "--boot", "--register=no", "--keep-unit", "--capability=all", "--console=passive"),
             *("--resolv-conf=off", "--link-journal=no", "--timezone=off", f"--machine={self.name}"),
             *(f"--directory={root}", f"--network-namespace-path={network.namespace_path(self.name)}"),
             *(f"--bind={source}:{target}" for target, source in self.binds.items()),
         ]
+        settings = {"SYSTEMD_SECCOMP": "0", "SYSTEMD_NSPAWN_API_VFS_WRITABLE": "network", **tree.boot_environment}
         with (self.folder / "console.log").open("w") as console:
             launcher = subprocess.Popen(
                 argv,
@@ -49,7 +50,7 @@ class Host:
                 stderr=console,
                 start_new_session=True,
                 preexec_fn=lambda: cgroups.enter(own_cgroups),
-                env={**os.environ, "SYSTEMD_SECCOMP": "0", "SYSTEMD_NSPAWN_API_VFS_WRITABLE": "network", **environment},
+                env={**os.environ, **settings},
             )
         write(self.folder / "init.pid", wait_until(lambda: self._init_of(launcher), f"{self.name} to boot"))
 
@@ -67,8 +68,8 @@ class Host:
         path = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"
         return ["nsenter", "--target", pid_file.read_text(), "--all", "env", "-i", path, "HOME=/root", *argv]
 
-    def run(self, *argv):
-        return run(*self.command(*argv))
+    def run(self, *argv, stdin=None):
+        return run(*self.command(*argv), stdin=stdin)
 
     def wait_for_systemd(self):
         def booted():

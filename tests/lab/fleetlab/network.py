@@ -2,10 +2,11 @@
 
 import os
 import signal
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from .machine import run
+from .machine import STATE, run
 
 _PREFIX = "gpufleet-lab"
 CONTROL_NODE = _PREFIX
@@ -34,6 +35,23 @@ def create(addresses):
 def _configure(namespace, device, device_address, first=()):
     commands = [*first, "link set lo up", f"address add {device_address}/24 dev {device}", f"link set {device} up"]
     run("ip", "-netns", namespace, "-batch", "-", stdin="\n".join(commands) + "\n")
+
+
+def on_control_node(*argv):
+    return ["nsenter", f"--net=/run/netns/{CONTROL_NODE}", *map(str, argv)]
+
+
+def spawn(name, *argv, environment=None):
+    """Start a server on the control node, until `lab down`. Its output goes to NAME.log in the lab's folder."""
+    with (STATE / f"{name}.log").open("w") as log:
+        return subprocess.Popen(
+            on_control_node(*argv),
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+            env={**os.environ, **(environment or {})},
+        )
 
 
 def destroy():

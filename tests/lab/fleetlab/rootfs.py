@@ -1,9 +1,9 @@
-"""Builds and caches the Debian tree that every host of a lab shares."""
+"""Builds and caches the trees that every host of a lab shares."""
 
 import hashlib
 import shutil
 
-from .machine import CACHE, run
+from .machine import CACHE, locked, run
 
 PACKAGES = (
     *("systemd", "systemd-sysv", "dbus", "libpam-systemd", "openssh-server", "sudo", "iproute2", "procps"),
@@ -39,23 +39,66 @@ rm /etc/ssh/ssh_host_*
 """
 
 
-def ensure(release):
-    recipe = hashlib.sha256(repr((PACKAGES, _CUSTOMIZE)).encode()).hexdigest()[:12]
-    tree = CACHE / f"{release}-{recipe}"
-    if tree.exists():
-        return tree
-    print(f"Building a Debian {release} tree in {CACHE}. This takes a minute or two, once.", flush=True)
-    CACHE.mkdir(parents=True, exist_ok=True)
-    for outdated in CACHE.glob(f"{release}-*"):
-        shutil.rmtree(outdated)
-    unfinished = CACHE / f"{release}-unfinished"
-    script = CACHE / "customize.sh"
-    script.write_text(_CUSTOMIZE)
+class Tree:
+    """A cached folder. It is built again when its recipe changes."""
+
+    name: str
+    recipe: object
+    # The tree that this one is a layer on.
+    base = None
+
+    @property
+    def path(self):
+        recipe = (self.base.path.name, self.recipe) if self.base else self.recipe
+        return CACHE / f"{self.name}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]}"
+
+    @property
+    def layers(self):
+        """Topmost first."""
+        return [self.path, *(self.base.layers if self.base else ())]
+
+    @property
+    def boot_environment(self):
+        return self.base.boot_environment
+
+    def build(self, folder):
+        raise NotImplementedError
+
+    def ensure(self):
+        if self.base:
+            self.base.ensure()
+        with locked(CACHE / f"{self.name}.lock"):
+            if self.path.exists():
+                return
+            print(f"Building the {self.name} tree in {CACHE}. This takes a minute or two, once.", flush=True)
+            unfinished = CACHE / f"{self.name}-unfinished"
+            for outdated in (*CACHE.glob(f"{self.name}-{'[0-9a-f]' * 12}"), *CACHE.glob(unfinished.name)):
+                shutil.rmtree(outdated)
+            self.build(unfinished)
+            unfinished.rename(self.path)
+
+
+class Debian(Tree):
+    recipe = (PACKAGES, _CUSTOMIZE)
+
+    def __init__(self, release):
+        self.name = release
+
+    @property
+    def boot_environment(self):
+        # Trixie's systemd no longer boots on cgroup v1.
+        return {"SYSTEMD_NSPAWN_UNIFIED_HIERARCHY": "1"} if self.name == "trixie" else {}
+
+    def build(self, folder):
+        script = CACHE / f"{self.name}.sh"
+        script.write_text(_CUSTOMIZE)
+        hook = f'--customize-hook=env -u APT_CONFIG chroot "$1" sh < {script}'
+        mmdebstrap(self.name, folder, PACKAGES, "--variant=apt", hook)
+
+
+def mmdebstrap(release, folder, packages, *options):
     # In its own mount namespace, so that an interrupted build leaves nothing mounted.
     run(
-        *("unshare", "--mount", "mmdebstrap", "--variant=apt", f"--include={','.join(PACKAGES)}"),
-        "--keyring=/usr/share/keyrings/debian-archive-keyring.gpg",
-        f'--customize-hook=env -u APT_CONFIG chroot "$1" sh < {script}',
-        *(release, unfinished),
+        *("unshare", "--mount", "mmdebstrap", f"--include={','.join(packages)}", *options),
+        *("--keyring=/usr/share/keyrings/debian-archive-keyring.gpg", release, folder),
     )
-    return unfinished.rename(tree)

@@ -3,9 +3,10 @@
 import secrets
 from dataclasses import dataclass
 
-from . import gpus
+from . import gpus, rootfs
 from .hosts import Host
 from .machine import STATE, wait_until, write
+from .profiles import Profile
 
 MEMBERS = ("gpu01", "gpu02")
 CANDIDATES = {"gpu03": [], "gpu04": [], "gpu05": ["ecc"]}
@@ -56,16 +57,18 @@ PartitionName=train Nodes=gpu[01-02] MaxTime=7-0
 
 
 @dataclass(frozen=True)
-class SlurmProfile:
+class SlurmProfile(Profile):
     version: str
     nodes: str
     distribution: str
     backups: tuple = ()
     logins: tuple = ()
 
+    driver = "lab.slurm_driver:SlurmCluster"
+
     @property
-    def release(self):
-        return _RELEASES[self.version]
+    def tree(self):
+        return rootfs.Debian(_RELEASES[self.version])
 
     @property
     def summary(self):
@@ -86,7 +89,6 @@ class SlurmProfile:
         return {"fleet_platform": "slurm", "fleet_controller": "ctl"}
 
     def prepare(self, hosts):
-        """Write each host's disk, before it boots."""
         gpus.build_libraries()
         cluster_key = secrets.token_hex(64)
         for host in hosts:

@@ -1,0 +1,80 @@
+"""Drives a Slurm lab."""
+
+import re
+
+from .driver import OPEN_NODES, Cluster
+from .fleetlab.machine import wait_until
+
+
+class SlurmCluster(Cluster):
+    @property
+    def defaults(self):
+        """These let every profile take the same tests."""
+        return {**super().defaults, "fleet_slurm_like": "gpu01", "fleet_slurm_restart_members": True}
+
+    def nodes(self):
+        """Each node's state and reason, straight from sinfo."""
+        listing = self.sh("ctl", "sinfo -ahN -O 'NodeList:0|,StateComplete:0|,Reason:0'")
+        return {name: (state, reason) for name, state, reason in (line.split("|", 2) for line in listing.splitlines())}
+
+    def is_open(self, name):
+        return not re.search("drain|down|maint|unknown", self.nodes().get(name, ("down",))[0])
+
+    def reason(self, name):
+        return self.nodes()[name][1]
+
+    def submit(self, command, *options):
+        sbatch = "runuser -u alice -- sbatch --parsable --no-requeue --chdir=/tmp"
+        return self.ctl.check_output(f"{sbatch} {' '.join(options)} --wrap %s", command)
+
+    def occupy(self, node):
+        """Start a job that runs until `release`."""
+        job = self.submit("until [ -e /tmp/release-$SLURM_JOB_ID ]; do sleep 0.2; done", "-w", node, "--gres=gpu:1")
+        self.wait_for_job(job, "RUNNING")
+        return job
+
+    def release(self, node, job):
+        self.sh(node, f"touch /tmp/release-{job}")
+
+    def job_state(self, job):
+        return self.sh("ctl", f"squeue -h -t all -j {job} -o %T")
+
+    def wait_for_job(self, job, state):
+        wait_until(lambda: self.job_state(job) == state, f"job {job} to be {state}")
+
+    def fingerprint(self):
+        """All that a refused run must leave alone."""
+        files = (
+            "find /etc/slurm /etc/munge /etc/systemd/system /var/lib/gpufleet -type f 2>/dev/null | sort | xargs md5sum"
+        )
+        disks = {name: self.sh(name, files) for name in ("ctl", "gpu01", "gpu03", "gpu04", "gpu05")}
+        return self.nodes(), self.sh("ctl", "scontrol show reservation"), disks
+
+    def delete(self, *names):
+        """Take nodes out again, for a test that adds them."""
+        if self.profile.nodes == "dynamic":
+            for name in names:
+                self.sh(name, "systemctl disable --now slurmd")
+            self.sh("ctl", f"scontrol delete NodeName={','.join(names)}")
+        else:
+            self.play("remove_nodes", fleet_nodes=list(names))
+
+    def reset(self):
+        self.sh("ctl", "squeue -h -o %i | xargs -r scancel")
+        wait_until(lambda: not self.sh("ctl", "squeue -h"), "the queue to empty")
+        self.reset_gpus()
+        wait_until(lambda: all("unknown" not in state for state, _ in self.nodes().values()), "the members")
+        nodes = self.nodes()
+        if "gpu05" in nodes:
+            self.delete("gpu05")
+        missing = [name for name in OPEN_NODES if name not in nodes]
+        if missing and self.profile.nodes == "static":
+            self.play("add_nodes", fleet_nodes=missing)
+        elif missing:  # They still have the drop-in from their first join, and this is ten times faster.
+            for name in missing:
+                self.sh(name, "systemctl reset-failed; systemctl enable slurmd; systemctl restart slurmd")
+            wait_until(lambda: self.nodes().keys() >= set(missing), "the nodes to register")
+        for name in (name for name in OPEN_NODES if not self.is_open(name)):
+            self.sh("ctl", f"scontrol update NodeName={name} State=RESUME")
+        healthy = re.compile(r"idle(\+dynamic_norm)?")
+        wait_until(lambda: all(healthy.fullmatch(self.nodes()[name][0]) for name in OPEN_NODES), "idle nodes")
