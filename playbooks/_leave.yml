@@ -1,5 +1,9 @@
 ---
 # Takes the nodes that are closed and empty out of the cluster.
+- name: Take the nodes from the platform
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: withdraw}
+
 - name: Stop the nodes' services
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: stop}

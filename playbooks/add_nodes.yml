@@ -1,5 +1,5 @@
 ---
-# Takes machines with an OS and a GPU driver to running jobs. See docs/slurm.md.
+# Takes machines with an OS and a GPU driver to running jobs. See docs/workflows.md.
 - name: Select the nodes
   hosts: all,localhost
   serial: 1  # The first host that --limit leaves does this, and then ends the play.
@@ -12,6 +12,10 @@
 - name: Read the cluster and plan
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: survey}
+
+- name: Create the machines
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: provision}
 
 - name: Check GPUs and hosts
   ansible.builtin.import_playbook: _step.yml
@@ -32,6 +36,10 @@
 - name: Plan the join
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: plan_join}
+
+- name: Plan the platform's own records
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: plan_enroll}
 
 - name: Check the hosts that must take the change
   ansible.builtin.import_playbook: _step.yml
@@ -68,6 +76,10 @@
 - name: Run the smoke job
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: prove}
+
+- name: Tell the platform
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: enroll}
 
 - name: Run the before_open hook
   ansible.builtin.import_playbook: _step.yml

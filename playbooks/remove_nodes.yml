@@ -1,5 +1,5 @@
 ---
-# Takes nodes out of the cluster once their jobs have ended. See docs/slurm.md.
+# Takes nodes out of the cluster once their jobs have ended. See docs/workflows.md.
 - name: Select the nodes
   hosts: all,localhost
   serial: 1  # The first host that --limit leaves does this, and then ends the play.
@@ -16,6 +16,10 @@
 - name: Plan the removal
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: plan_leave}
+
+- name: Plan the platform's own records
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: plan_withdraw}
 
 - name: Check the hosts that must take the change
   ansible.builtin.import_playbook: _step.yml

@@ -29,6 +29,10 @@
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: plan_prove}
 
+- name: Plan the platform's own records
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: plan_enroll}
+
 - name: Close the nodes
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: close}
@@ -36,6 +40,10 @@
 - name: Run the smoke job
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: prove}
+
+- name: Tell the platform
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: enroll}
 
 - name: Run the before_open hook
   ansible.builtin.import_playbook: _step.yml

@@ -7,7 +7,8 @@ from typing import Any
 from ..module_utils._errors import FleetError
 from ..plugin_utils._action import FleetAction, operator
 from ..plugin_utils._fleet import report, settings
-from ..plugin_utils._fleet.begin import Context, begin
+from ..plugin_utils._fleet.begin import begin
+from ..plugin_utils._fleet.context import Context
 from ..plugin_utils._fleet.run import Run
 
 
@@ -32,7 +33,7 @@ class ActionModule(FleetAction):
             limit=in_play or ["localhost"] if variables.get("ansible_limit") else None,
         )
         try:
-            context = Context(self._play_vars(), variables["hostvars"], variables["groups"])
+            context = Context.of_task(variables, self._templar.template)
             settings.refuse_mistakes({**variables, **context.play_vars})
             begin(run, context)
         except FleetError as error:
@@ -40,12 +41,3 @@ class ActionModule(FleetAction):
             run.stop(error)
         run.save()
         return {"changed": False}
-
-    def _play_vars(self) -> dict[str, Any]:
-        own = self.task_vars["hostvars"][self.task_vars["inventory_hostname"]]
-        ours = {
-            name: self._templar.template(value)
-            for name, value in self.task_vars.items()
-            if name.startswith(settings.PREFIX)
-        }
-        return {name: value for name, value in ours.items() if name not in own or own[name] != value}

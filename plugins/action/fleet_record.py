@@ -6,7 +6,8 @@ from typing import Any
 
 from ..plugin_utils._action import FleetAction
 from ..plugin_utils._fleet import run as runs
-from ..plugin_utils._fleet.record import record
+from ..plugin_utils._fleet.context import Context
+from ..plugin_utils._fleet.record import READS_CLUSTER, record
 from ..plugin_utils._fleet.steps import STEPS
 
 
@@ -14,6 +15,8 @@ class ActionModule(FleetAction):
     argument_spec = {"step": {"required": True, "choices": list(STEPS)}, "result": {"type": "dict", "required": True}}
 
     def act(self, options: dict[str, Any]) -> dict[str, Any]:
+        step = options["step"]
+        context = Context.of_task(self.task_vars, self._templar.template) if step in READS_CLUSTER else None
         with runs.editing() as run:
-            record(run, options["step"], self.task_vars["inventory_hostname"], options["result"])
+            record(run, step, self.task_vars["inventory_hostname"], options["result"], context)
         return {"changed": False}

@@ -6,12 +6,9 @@ from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ..module_utils._errors import FleetError
-from ..module_utils._fleet.member import describe_jobs
-from ..module_utils._text import some
 from ..plugin_utils import _duration, _hostlist
 from ..plugin_utils._action import FleetAction, operator
-from ..plugin_utils._slurm.waiting import wait_until_empty
+from ..plugin_utils._waiting import require_empty, wait_until_empty
 
 
 class ActionModule(FleetAction):
@@ -21,14 +18,7 @@ class ActionModule(FleetAction):
         result = self.require("slurm_drain", {"actor": operator(self.task_vars), **options, "nodes": names})
         waits = boolean(options.get("wait", True)) and options.get("state") != "resumed" and not self._task.check_mode
         if waits and result["busy"]:
-            result.update(wait_until_empty(self, names, seconds, options.get("prefix")))
-            if result["failures"]:
-                raise FleetError.for_nodes(**result)
-            if result["busy"]:
-                jobs = describe_jobs(job for found in result["busy"].values() for job in found)
-                raise FleetError(
-                    f"After {seconds} s, {some(result['busy'])} still runs {jobs}.",
-                    "The nodes stay closed. Run again, with a longer timeout if need be.",
-                    **result,
-                )
+            found = wait_until_empty(self, "slurm_wait", {"nodes": names, "prefix": options.get("prefix")}, seconds)
+            result.update(found, changed=result["changed"])
+            require_empty(result, seconds)
         return result

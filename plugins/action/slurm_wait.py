@@ -6,7 +6,7 @@ from typing import Any
 
 from ..plugin_utils import _duration, _hostlist
 from ..plugin_utils._action import FleetAction
-from ..plugin_utils._slurm.waiting import wait_until_empty
+from ..plugin_utils._waiting import wait_until_empty
 
 
 class ActionModule(FleetAction):
@@ -18,5 +18,4 @@ class ActionModule(FleetAction):
 
     def act(self, options: dict[str, Any]) -> dict[str, Any]:
         seconds = 0 if self._task.check_mode else _duration.seconds(options["timeout"], "timeout")
-        found = wait_until_empty(self, _hostlist.typed(options["nodes"]), seconds, options["prefix"])
-        return {"changed": False, **found}
+        return wait_until_empty(self, "slurm_wait", {**options, "nodes": _hostlist.typed(options["nodes"])}, seconds)

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import settings
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import roles
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.steps import STEPS
 
 CHECKOUT = Path(__file__).parents[2]
@@ -39,19 +39,19 @@ def test_the_variables_page_is_current():
 
 
 def test_docs_and_messages_name_only_variables_that_exist():
-    roles = ["fleet", *settings.platforms()]
-    known = {
-        name for role in roles for scope in (settings.CLUSTER, settings.HOST) for name in settings.spec(role, scope)
-    }
+    known = {*roles.every_spec(roles.CLUSTER), *roles.every_spec(roles.HOST)}
     files = [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md"), *CHECKOUT.glob("plugins/**/*.py")]
     named = {name for path in files for name in re.findall(r"\bfleet_(?!hook_)\w+", path.read_text())}
     assert named - known - set(MODULES) == {"fleet_select", "fleet_plan"}
 
 
-def test_every_platform_supplies_every_step():
-    wanted = {name for name, step in STEPS.items() if step.tasks_from == "platform"}
-    for platform in settings.platforms():
-        assert wanted <= {path.stem for path in CHECKOUT.glob(f"roles/{platform}/tasks/*.yml")}
+def test_every_step_is_played_and_has_tasks():
+    played = {
+        name for path in CHECKOUT.glob("playbooks/*.yml") for name in re.findall(r"_step: (\w+)", path.read_text())
+    }
+    assert played - {"begin"} == {name for name, step in STEPS.items() if step.tasks_from != "none"}
+    supplied = {path.stem for path in CHECKOUT.glob("roles/*/tasks/*.yml")}
+    assert {name for name, step in STEPS.items() if step.tasks_from == "platform"} <= supplied
 
 
 @pytest.mark.parametrize("name", MODULES)

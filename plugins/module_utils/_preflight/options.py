@@ -18,6 +18,7 @@ from .compare import PROFILE_VERSION, is_profile
 from .settings import Endpoint, OsRule, Settings, Thresholds
 
 _NAMES = {"type": "list", "elements": "str", "default": []}
+PLATFORMS = ("slurm", "kubernetes", "openpai")
 _KEYWORD_OPTIONS = ("platform", "fail_on", "container_runtime")
 
 
@@ -30,7 +31,7 @@ def _threshold_spec(field: dataclasses.Field[Any]) -> dict[str, Any]:
 
 ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
     **survey.ARGUMENT_SPEC,
-    "platform": {"type": "str", "choices": ["slurm", "kubernetes", "openpai"]},
+    "platform": {"type": "str", "choices": list(PLATFORMS)},
     "expected_gpus": {"type": "int"},
     "in_service": {"type": "bool", "default": False},
     "checks": _NAMES,

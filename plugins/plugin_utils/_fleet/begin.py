@@ -4,37 +4,23 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils._errors import FleetError
 from ...module_utils._text import some
 from .. import _hostlist
-from . import gate, settings
+from . import gate, roles, settings
+from .context import Context
 from .inventory import Inventory
+from .roles import CLUSTER, HOST
 from .run import NodeRun, Run
-from .settings import CLUSTER, HOST
 
 _NEW_NODES = "new_nodes"
-
-
-@dataclass
-class Context:
-    # Set on the play or on import_playbook, where hostvars does not see them.
-    play_vars: Mapping[str, Any]
-    hostvars: Mapping[str, Mapping[str, Any]]
-    groups: Mapping[str, Sequence[str]]
-
-    def layers(self, *hosts: str) -> list[Mapping[str, Any]]:
-        return [self.play_vars, *(self.hostvars[host] for host in hosts)]
-
-    def value(self, host: str, name: str) -> str:
-        found = (layer[name] for layer in self.layers(host) if name in layer)
-        return str(next(filter(settings.is_set, found), "")).strip()
+_ONLY_FOR_REMOVING = ("fleet_idle and fleet_count select nodes to remove or drain.", "Name these in fleet_nodes.")
 
 
 def begin(run: Run, context: Context) -> None:
-    first = settings.read(settings.spec("fleet", CLUSTER), *context.layers(run.anchor))
+    first = settings.read(roles.spec("fleet", CLUSTER), *context.layers(run.anchor))
     run.report_dir = _report_dir(first["report_dir"])
     inventory = Inventory(run.inventory)
     run.nodes = {name: NodeRun(name, inventory.host(name)) for name in _names(run, first, context.groups)}
@@ -42,21 +28,24 @@ def begin(run: Run, context: Context) -> None:
     selected = [node.host for node in run.nodes.values() if node.host]
     if run.workflow == "preflight":
         run.settings = settings.refine(first, ())
-        _read_host_settings(run, context, ["fleet"])
+        if "localhost" in run.nodes:
+            run.nodes["localhost"].host = "localhost"
+        context.read_host_settings(run)
         gate.plan_preflight(run)
         return
 
-    platform, controller, witness = _cluster(context, selected or run.limit or run.inventory, inventory)
-    roles = ["fleet", platform]
-    values = settings.read(_specs(roles, CLUSTER), *context.layers(controller, witness))
-    values.update(settings.read(_specs(roles, HOST), *context.layers(controller)))
+    platform, controller, witness = _cluster(context, selected or run.limit or run.inventory or [run.anchor], inventory)
+    run.roles = [platform]
+    if run.workflow == "add" and not run.nodes:
+        _refuse_growing(run)
+    values = settings.read(roles.every_spec(CLUSTER), *context.layers(controller, witness))
+    values.update(settings.read(roles.every_spec(HOST), *context.layers(controller)))
     run.settings = {**settings.refine(values, context.groups.get("login_nodes", ())), "controller": controller}
+    run.settings["platform"] = platform
     run.settings["new_nodes"] = list(context.groups.get(_NEW_NODES, ()))
     if run.workflow != "add":
         run.settings["acceptance_command"] = None
     run.anchor = controller if run.limit is None or controller in run.limit else run.anchor
-    if run.workflow in ("add", "resume") or run.settings["on_timeout"] == "resume":
-        _read_host_settings(run, context, roles)
     run.chores["survey"] = [run.anchor]
 
 
@@ -74,8 +63,9 @@ def _report_dir(given: str) -> str:
 def _names(run: Run, given: Mapping[str, Any], groups: Mapping[str, Sequence[str]]) -> list[str]:
     """Empty where the cluster's state decides."""
     by_state = given["idle"] or given["count"] is not None
-    if by_state and run.workflow not in ("remove", "drain", "status"):
-        raise FleetError("fleet_idle and fleet_count select nodes to remove or drain.", "Name these in fleet_nodes.")
+    grows = run.workflow == "add" and not given["idle"]
+    if by_state and not grows and run.workflow not in ("remove", "drain", "status"):
+        raise FleetError(*_ONLY_FOR_REMOVING)
     if given["count"] is not None and not given["group"]:
         raise FleetError("fleet_count needs fleet_group.", "Name the group that should have that size.")
     if given["group"] and not by_state and run.workflow != "status":
@@ -94,6 +84,13 @@ def _names(run: Run, given: Mapping[str, Any], groups: Mapping[str, Sequence[str
         other = f", or put them in the group {_NEW_NODES}" if run.workflow == "add" else ""
         raise FleetError("No node is selected.", f"Name them, as in -e fleet_nodes='gpu[03-04]'{other}.")
     return names
+
+
+def _refuse_growing(run: Run) -> None:
+    if not roles.supplier(run.roles, "provision"):
+        raise FleetError(*_ONLY_FOR_REMOVING)
+    if run.limit is not None:
+        raise FleetError("--limit would leave out the machines that this run creates.", "Drop it.")
 
 
 def _narrow(run: Run) -> None:
@@ -119,11 +116,12 @@ def _cluster(context: Context, hosts: Sequence[str], inventory: Inventory) -> tu
         clusters = some(f"{host} ({platform}, {controller})" for (platform, controller), host in named.items())
         raise FleetError(f"One run acts on one cluster, and these differ: {clusters}.", "Narrow it with --limit.")
     (platform, given), witness = next(iter(named.items()), (("", ""), ""))
-    if platform not in settings.platforms():
+    if platform not in roles.platforms():
         raise FleetError(
             f"fleet_platform is {repr(platform) if platform else 'not set'}.",
-            f"Set it in the inventory to one of: {', '.join(settings.platforms())}.",
+            f"Set it in the inventory to one of: {', '.join(roles.platforms())}.",
         )
+    given = given or roles.spec(platform, CLUSTER).get("fleet_controller", {}).get("default", "")
     controller = inventory.host(given) or (given if given == "localhost" else None)
     if not controller:
         raise FleetError(
@@ -131,16 +129,3 @@ def _cluster(context: Context, hosts: Sequence[str], inventory: Inventory) -> tu
             "Set it to the inventory host where the cluster's commands run.",
         )
     return platform, controller, witness
-
-
-def _specs(roles: Sequence[str], scope: str) -> dict[str, dict[str, Any]]:
-    return {name: option for role in roles for name, option in settings.spec(role, scope).items()}
-
-
-def _read_host_settings(run: Run, context: Context, roles: Sequence[str]) -> None:
-    for node in run.nodes.values():
-        if node.name == "localhost" and run.workflow == "preflight":
-            node.host = node.name
-        if node.host:
-            node.settings = settings.read(_specs(roles, HOST), *context.layers(node.host))
-            node.settings["preflight"] = gate.options(node.settings, run.settings["platform"])

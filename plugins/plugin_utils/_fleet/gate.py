@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ...module_utils._errors import FleetError
 from ...module_utils._preflight import selection
 from ...module_utils._preflight.compare import compare
-from ...module_utils._preflight.options import validate_options
+from ...module_utils._preflight.options import PLATFORMS, validate_options
 from ...module_utils._text import failure
 from .gpu_models import is_model
 from .run import NodeRun, Run
@@ -20,10 +20,10 @@ MEMBERS_PER_MODEL = 3
 _BASELINE_FORMAT = 1
 
 
-def options(settings: Mapping[str, Any], platform: str | None) -> dict[str, Any]:
+def options(settings: Mapping[str, Any], roles: Sequence[str]) -> dict[str, Any]:
     """A host's options for gpu_preflight, checked before anything runs."""
     from_variables = {
-        "platform": platform,
+        "platform": next((role for role in roles if role in PLATFORMS), None),
         "expected_gpus": settings["expected_gpus"],
         "baseline": _load_baseline(settings["baseline"]) if settings["baseline"] else None,
     }

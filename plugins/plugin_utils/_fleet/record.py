@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +11,7 @@ from ...module_utils._fleet.marker import HELD
 from ...module_utils._fleet.member import Member, describe_jobs
 from ...module_utils._text import failure, some
 from . import gate, steps
+from .context import Context
 from .inventory import Inventory
 from .planner import Planner, reopen_busy
 from .run import NodeRun, Run
@@ -18,18 +20,25 @@ from .steps import STEPS
 Result = Mapping[str, Any]
 
 # A failure in one of these is about the node itself, and goes into its marker.
-_VERDICTS = ("preflight", "compare", "before_join", "prepare", "start", "prove", "before_open")
+_VERDICTS = ("preflight", "compare", "before_join", "prepare", "start", "prove", "enroll", "before_open")
 _PLANS = ("plan_join", "plan_leave")
+READS_CLUSTER = ("survey", "provision")
+# What a module leaves behind when Python cannot even start it.
+_OLD_PYTHON = re.compile(r"^SyntaxError: |requires a minimum of Python", re.MULTILINE)
 
 
-def record(run: Run, step: str, host: str, result: Result) -> None:
+def record(run: Run, step: str, host: str, result: Result, context: Context | None = None) -> None:
+    """The steps in READS_CLUSTER need the context, as they may add hosts to the inventory."""
     problem = _problem(step, result)
     try:
         if step in run.chores:
             run.chores[step].remove(host)
             if not run.chores[step]:
                 del run.chores[step]
-            _CHORES[step](run, host, result, problem)
+            if context:
+                _take_reading(run, step, result, problem, context)
+            else:
+                _CHORES[step](run, host, result, problem)
         elif STEPS[step].on_each_host:
             if node := steps.node_on(run, step, host):
                 _record_host(run, step, node, result, problem)
@@ -49,6 +58,11 @@ def _problem(step: str, result: Result) -> dict[str, str] | None:
         return failure(f"Unreachable over SSH: {message.rstrip('.')}.", "Check the host and its login, then run again.")
     if not source.get("failed") or source.get("failures"):
         return None
+    if _OLD_PYTHON.search("\n".join(str(source.get(key, "")) for key in ("msg", "module_stderr", "module_stdout"))):
+        return failure(
+            "Its Python is too old for Ansible.",
+            "Install Python 3.9 or newer beside the system's, and set ansible_python_interpreter to it.",
+        )
     if STEPS[step].tasks_from == "hook":
         return failure(f"The {step} hook failed: {message.rstrip('.')}.", "Fix the hook or its cause, then run again.")
     remedy = source.get("remedy", "")
@@ -167,16 +181,23 @@ def _take_peers(run: Run, peers: Mapping[str, Any], chore: str) -> None:
         run.chores[chore] = list(usable.values())
 
 
-def _survey(run: Run, host: str, result: Result, problem: dict[str, str] | None) -> None:
+def _take_reading(run: Run, step: str, result: Result, problem: dict[str, str] | None, context: Context) -> None:
     if problem:
-        raise FleetError(f"{run.settings['controller']}: {problem['cause']}", problem["remedy"])
-    run.cluster, run.facts, run.obstacles = result["cluster"], result["facts"], result["obstacles"]
-    Planner(run, result).plan()
+        controller = run.settings["controller"]
+        raise FleetError(f"{controller}: " * (controller != "localhost") + problem["cause"], problem["remedy"])
+    run.inventory = list(context.groups.get("all", run.inventory))
+    if step == "survey":
+        run.cluster, run.facts, run.obstacles = result["cluster"], result["facts"], result["obstacles"]
+        run.roles, run.without = [*run.roles, *result.get("bases", ())], list(result.get("without", ()))
+    if step == "survey" and run.workflow == "add" and not run.nodes:
+        run.chores["provision"] = [run.anchor]
+    else:
+        Planner(run, result, context).plan()
     _take_news(run, result)
+    run.error = run.error or result.get("shortfall") or ""
     if run.workflow in ("add", "remove"):
-        peers = {
-            name: work for name, work in result["peers"].items() if name not in run.nodes or not run.nodes[name].steps
-        }
+        busy = {node.name for node in run.nodes.values() if node.steps}
+        peers = {name: work for name, work in result.get("peers", {}).items() if name not in busy}
         _take_peers(run, peers, "update_peers")
 
 
@@ -208,7 +229,6 @@ def _settle(run: Run, host: str, result: Result, problem: dict[str, str] | None)
 
 
 _CHORES = {
-    "survey": _survey,
     "sample": _sample,
     "check_peers": _check_peer,
     "update_peers": _update_peer,

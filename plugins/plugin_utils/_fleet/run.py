@@ -24,6 +24,7 @@ class NodeRun:
     name: str
     # Its name in the inventory, if it is there.
     host: str | None = None
+    address: str = ""
     steps: list[str] = field(default_factory=list)
     done: list[str] = field(default_factory=list)
     # What it will be once its steps are done: added, removed, unchanged, ...
@@ -60,6 +61,9 @@ class Run:
     anchor: str
     report_dir: str = ""
     settings: dict[str, Any] = field(default_factory=dict)
+    # The platform's role and those that it builds on, and the steps of theirs that it does without.
+    roles: list[str] = field(default_factory=list)
+    without: list[str] = field(default_factory=list)
     inventory: list[str] = field(default_factory=list)
     # The hosts that --limit leaves; None without one.
     limit: list[str] | None = None

@@ -6,7 +6,6 @@ import difflib
 import os
 import shlex
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -16,28 +15,13 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ...module_utils._errors import FleetError
 from ...module_utils._fleet.budget import Budget
 from .. import _duration, _hostlist
+from . import roles
 
 PREFIX = "fleet_"
 HOOKS = ("before_join", "before_open", "after_drain", "after_leave")
 
-_ROLES = Path(__file__).resolve().parents[3] / "roles"
 # Ignoring either would make a run do more than was asked.
 _NOT_YET = ("fleet_select", "fleet_plan")
-# The entry points of an argument spec: variables of the cluster, and variables that may differ by host.
-CLUSTER, HOST = "main", "inspect"
-
-
-def platforms() -> list[str]:
-    return sorted(path.parents[1].name for path in _ROLES.glob("*/tasks/survey.yml"))
-
-
-@lru_cache
-def spec(role: str, scope: str) -> dict[str, dict[str, Any]]:
-    entry_points = yaml.safe_load((_ROLES / role / "meta/argument_specs.yml").read_text())["argument_specs"]
-    return {
-        name: {key: value for key, value in option.items() if key != "description"}
-        for name, option in entry_points.get(scope, {}).get("options", {}).items()
-    }
 
 
 def is_set(value: object) -> bool:
@@ -66,7 +50,7 @@ def refuse_mistakes(variables: Mapping[str, Any]) -> None:
             f"Ansible cut a -e value at a space, and dropped {variables['_raw_params']!r}.",
             'Use commas, as in -e fleet_nodes=gpu03,gpu04, or JSON, as in -e \'{"fleet_reason": "fan swap"}\'.',
         )
-    known = [name[len(PREFIX) :] for role in ("fleet", *platforms()) for s in (CLUSTER, HOST) for name in spec(role, s)]
+    known = [name[len(PREFIX) :] for scope in (roles.CLUSTER, roles.HOST) for name in roles.every_spec(scope)]
     for name in variables:
         if name in _NOT_YET and is_set(variables[name]):
             raise FleetError(f"This release does not support {name}.", "Unset it, and name the nodes in fleet_nodes.")
@@ -86,7 +70,7 @@ def refine(settings: dict[str, Any], login_group: Iterable[str]) -> dict[str, An
             raise FleetError(f"{PREFIX}{name} is 0.", "Give the job time to run, such as 5m.")
     if (settings["count"] or 0) < 0:
         raise FleetError(f"fleet_count is {settings['count']}.", "Give the size that the group should have.")
-    smoke_script = (_ROLES / "fleet/files/gpu_smoke.py").read_text()
+    smoke_script = (roles.FOLDER / "fleet/files/gpu_smoke.py").read_text()
     return {
         **settings,
         **durations,

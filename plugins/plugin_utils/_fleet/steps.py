@@ -8,6 +8,7 @@ from typing import Any
 from ...module_utils._fleet.member import describe_jobs
 from .. import _hostlist
 from .._duration import clock
+from . import roles
 from .inventory import Inventory
 from .run import NodeRun, Run
 
@@ -24,13 +25,16 @@ class Step:
 
 STEPS = {
     "survey": Step("Read the cluster and plan", changes=False),
+    "provision": Step("Create the machines", changes=False),  # It makes its own plan in check mode.
     "preflight": Step("Check GPUs and hosts", on_each_host=True, tasks_from="fleet", changes=False),
     "sample": Step("Read a few members to compare with", on_each_host=True, tasks_from="fleet", changes=False),
     "compare": Step("Compare the nodes", tasks_from="none", changes=False),
     "inspect": Step("Check that the nodes fit the cluster", on_each_host=True, changes=False),
     "plan_prove": Step("Plan the smoke job", changes=False),
     "plan_join": Step("Plan the join", changes=False),
+    "plan_enroll": Step("Plan the platform's own records", changes=False),
     "plan_leave": Step("Plan the removal", changes=False),
+    "plan_withdraw": Step("Plan the platform's own records", changes=False),
     "check_peers": Step("Check the hosts that must take the change", on_each_host=True, changes=False),
     "close": Step("Close the nodes"),
     "before_join": Step("Run the before_join hook", on_each_host=True, tasks_from="hook"),
@@ -40,6 +44,7 @@ STEPS = {
     "settle": Step("Finish the change"),
     "start": Step("Join closed", on_each_host=True),
     "prove": Step("Run the smoke job"),
+    "enroll": Step("Tell the platform"),
     "before_open": Step("Run the before_open hook", on_each_host=True, tasks_from="hook"),
     "open": Step("Open the nodes"),
     "mark": Step("Mark the nodes that stay closed"),
@@ -48,20 +53,25 @@ STEPS = {
     "recheck": Step("Find the empty nodes"),
     "wait": Step("Wait for jobs"),
     "force": Step("End the remaining jobs"),
+    "withdraw": Step("Take the nodes from the platform"),
     "stop": Step("Stop the nodes' services", on_each_host=True),
     "leave": Step("Leave the cluster"),
     "after_leave": Step("Run the after_leave hook", tasks_from="hook"),
 }
 
 
+_CANDIDATE = ("facts", "gpus", "settings", "address")
+
+
 def route(run: Run, node: NodeRun, *steps: str) -> list[str]:
-    """These steps, less the hooks that are not set and the work on a host that the inventory lacks."""
-    return [
-        name
-        for name in steps
-        if (STEPS[name].tasks_from != "hook" or name in run.settings["hooks"])
-        and (node.host or not STEPS[name].on_each_host)
-    ]
+    """These steps, less those that nothing supplies and the work on a host that the inventory lacks."""
+    return [name for name in steps if _is_supplied(run, name) and (node.host or not STEPS[name].on_each_host)]
+
+
+def _is_supplied(run: Run, name: str) -> bool:
+    if STEPS[name].tasks_from == "platform":
+        return name not in run.without and roles.supplier(run.roles, name) is not None
+    return STEPS[name].tasks_from != "hook" or name in run.settings["hooks"]
 
 
 def hosts(run: Run, name: str) -> list[str]:
@@ -86,7 +96,7 @@ def inputs(run: Run, name: str, host: str) -> dict[str, Any]:
     """What a step's tasks see as `_fleet`."""
     step = STEPS[name]
     given = {
-        "role": run.settings["platform"] if step.tasks_from == "platform" else "fleet",
+        "role": roles.supplier(run.roles, name) if step.tasks_from == "platform" else "fleet",
         "tasks": "hook" if step.tasks_from == "hook" else name,
         **{key: getattr(run, key) for key in ("workflow", "actor", "anchor", "check_mode", "cluster", "settings")},
     }
@@ -112,8 +122,10 @@ def _batch(run: Run, name: str) -> dict[str, Any]:
         "jobs": jobs,
         "users": sorted({job["user"] for job in jobs}),
     }
-    if name in ("plan_join", "join"):
-        candidates = {node.name: {"facts": node.facts, "gpus": node.gpus, "settings": node.settings} for node in due}
+    if name == "survey":
+        return {**given, "selected": list(run.nodes)}
+    if name in ("plan_prove", "plan_join", "join", "prove", "plan_enroll", "enroll"):
+        candidates = {node.name: {key: getattr(node, key) for key in _CANDIDATE} for node in due}
         return {**given, "candidates": candidates}
     if name == "leave":  # Lines that are printed for the operator must cover the earlier batch as well.
         return {

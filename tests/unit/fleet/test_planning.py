@@ -6,7 +6,8 @@ import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.member import Member
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import report, settings, steps
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.begin import Context, begin
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.begin import begin
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.context import Context
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.record import record
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.run import Run
 
@@ -20,15 +21,16 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def planned(workflow, members=(), hosts=HOSTS, **variables):
+def planned(workflow, members=(), hosts=HOSTS, extra=None, **variables):
     run = Run(workflow, report.now(), "me", check_mode=False, anchor="ctl", inventory=list(hosts))
     variables = {f"fleet_{name}": value for name, value in variables.items()}
     settings.refuse_mistakes(variables)
-    begin(run, Context(variables, hosts, GROUPS))
+    context = Context(variables, hosts, GROUPS)
+    begin(run, context)
     every = {f"n{number}": Member(f"n{number}", groups=["p"], gpus=2) for number in range(1, 5)}
     every.update({member.name: member for member in members})
     survey = {"members": {name: vars(member) for name, member in every.items()}, "protected": {}, "departed": []}
-    record(run, "survey", "ctl", {**survey, "cluster": {}, "facts": {}, "obstacles": [], "peers": {}})
+    record(run, "survey", "ctl", {**survey, "cluster": {}, "facts": {}, "obstacles": [], **(extra or {})}, context)
     if run.error:
         raise FleetError(run.error)
     return run

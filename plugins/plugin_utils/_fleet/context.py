@@ -1,0 +1,45 @@
+"""The operator's variables, as Ansible holds them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Callable
+
+from . import gate, roles, settings
+from .run import Run
+
+
+@dataclass
+class Context:
+    # Set on the play or on import_playbook, where hostvars does not see them.
+    play_vars: Mapping[str, Any]
+    hostvars: Mapping[str, Mapping[str, Any]]
+    groups: Mapping[str, Sequence[str]]
+
+    @classmethod
+    def of_task(cls, variables: Mapping[str, Any], template: Callable[[Any], Any]) -> Context:
+        own = variables["hostvars"][variables["inventory_hostname"]]
+        ours = {name: template(value) for name, value in variables.items() if name.startswith(settings.PREFIX)}
+        play_vars = {name: value for name, value in ours.items() if name not in own or own[name] != value}
+        return cls(play_vars, variables["hostvars"], variables["groups"])
+
+    def layers(self, *hosts: str) -> list[Mapping[str, Any]]:
+        return [self.play_vars, *(self.hostvars[host] for host in hosts)]
+
+    def value(self, host: str, name: str) -> str:
+        found = (layer[name] for layer in self.layers(host) if name in layer)
+        return str(next(filter(settings.is_set, found), "")).strip()
+
+    def address(self, host: str) -> str:
+        return self.value(host, "ansible_host") or host
+
+    def read_host_settings(self, run: Run) -> None:
+        """For the nodes that may be checked in this run."""
+        if run.workflow not in ("add", "resume", "preflight") and run.settings["on_timeout"] != "resume":
+            return
+        for node in run.nodes.values():
+            if node.host:
+                node.address = self.address(node.host)
+                node.settings = settings.read(roles.every_spec(roles.HOST), *self.layers(node.host))
+                node.settings["preflight"] = gate.options(node.settings, run.roles or [run.settings["platform"]])

@@ -1,0 +1,133 @@
+"""Finds the selected nodes among a cluster's members, and refuses a selection that must not be acted on."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils._errors import FleetError
+from ...module_utils._fleet.budget import Budget
+from ...module_utils._fleet.member import Member
+from ...module_utils._text import some
+from .context import Context
+from .inventory import Inventory, is_address, short
+from .run import NodeRun, Run
+
+
+class Selection:
+    def __init__(self, run: Run, members: Mapping[str, Member], survey: Mapping[str, Any], context: Context) -> None:
+        self._run = run
+        self._settings = run.settings
+        self._members = members
+        self._context = context
+        self._provisioned = survey.get("provisioned", ())
+        self._aliases: Mapping[str, str] = survey.get("aliases", {})
+        self._remnants = set(survey.get("remnants", ()))
+        self._gone = {*survey.get("departed", ()), *self._remnants}
+        self._inventory = Inventory(run.inventory)
+        self._member_names = Inventory(members)
+        listed = set(run.inventory)
+        self._hosts_by_alias = {name: alias for alias, name in self._aliases.items() if alias in listed}
+        self._limit = None if run.limit is None else set(run.limit)
+        self._budget = Budget(run.settings["max_unavailable"])
+        self._protected = {
+            **{short(name): "a login node" for name in run.settings["login_nodes"]},
+            short(run.settings["controller"]): "the controller",
+            **{short(name): role for name, role in survey.get("protected", {}).items()},
+        }
+
+    def select(self) -> None:
+        """Leave the run's nodes under the cluster's names for them."""
+        run = self._run
+        nodes = list(run.nodes.values()) or [NodeRun(name) for name in self._by_state()]
+        for node in nodes:
+            node.host = node.host or self._inventory.host(node.name)
+            node.name = self._cluster_name(node)
+            member = self._members.get(node.name)
+            node.host = node.host or (self.host_of(node.name) if member else None)
+            node.before, node.jobs = (vars(member), member.jobs) if member else (None, [])
+        run.nodes = {}
+        for node in nodes:
+            if run.nodes.setdefault(node.name, node).host != node.host:
+                hosts = f"{run.nodes[node.name].host} and {node.host}"
+                raise FleetError(f"{hosts} would both be the node {node.name}.", "Select one of them.")
+        self._refuse_selection()
+
+    def host_of(self, name: str) -> str | None:
+        return self._inventory.host(name) or self._hosts_by_alias.get(name)
+
+    def in_limit(self, name: str) -> bool:
+        return self._limit is None or self.host_of(name) in self._limit
+
+    def _cluster_name(self, node: NodeRun) -> str:
+        """Only a host of the inventory may drop its domain; any other name could be from another cluster."""
+        for name in (node.name, node.host or ""):
+            if name in self._members or name in self._remnants:
+                return name
+            if name in self._aliases:
+                return self._aliases[name]
+        if node.host or short(node.name) == node.name:
+            return self._member_names.host(node.host or node.name) or short(node.name)
+        return node.name
+
+    def _by_state(self) -> list[str]:
+        if self._run.workflow == "add":
+            return list(self._provisioned)
+        group, count = self._settings["group"], self._settings["count"]
+        pool = [member for member in self._members.values() if not group or group in member.groups]
+        if not pool and group:
+            known = sorted({name for member in self._members.values() for name in member.groups})
+            raise FleetError(f"No node is in a group named {group}.", f"Choose from {some(known, 30)}.")
+        if self._run.workflow == "status":
+            return [member.name for member in pool if self.in_limit(member.name)]
+        # Those that an earlier run began with come first, so that a rerun finishes and takes no more.
+        intent = "removing" if self._run.workflow == "remove" else "drained"
+        begun = [m.name for m in pool if m.intent == intent and not m.busy and self.in_limit(m.name)]
+        idle = [m for m in reversed(pool) if m.idle and short(m.name) not in self._protected and self.in_limit(m.name)]
+        if count is None:
+            taken = self._budget.fit(self._members.values(), idle)
+            if not taken and not begun:
+                self._budget.check(self._members.values(), [member.name for member in idle[:1]])
+                raise FleetError("No node is idle.", "Try again later, or name nodes in fleet_nodes.")
+            if len(taken) < len(idle):
+                self._run.note(f"Left {len(idle) - len(taken)} idle node(s), to stay within fleet_max_unavailable.")
+        else:
+            surplus = max(sum(member.intent != intent for member in pool) - count, 0)
+            taken = idle[:surplus]
+            if len(taken) < surplus:
+                raise FleetError(
+                    f"{group} is {surplus} above fleet_count={count}, and only {len(taken)} of its nodes are idle.",
+                    f"Set fleet_count={count + surplus - len(taken)}, or name busy nodes in fleet_nodes.",
+                )
+            if not taken and not begun:
+                self._run.note(f"{group} is not above fleet_count={count}.")
+        return [*begun, *sorted(member.name for member in taken)]
+
+    def _refuse_selection(self) -> None:
+        run = self._run
+        for name in run.nodes if run.workflow != "status" else ():
+            if short(name) in self._protected:
+                raise FleetError(f"{name} is {self._protected[short(name)]}.", "Select only workers.")
+        strangers = [node for node in run.nodes.values() if node.before is None]
+        if run.workflow == "add":
+            for node in strangers:
+                if is_address(node.name):
+                    raise FleetError(f"{node.name} is an address.", "Name the host, and put this in ansible_host.")
+        if run.workflow in ("add", "remove"):
+            for node in strangers:
+                if node.host and (other := self._aliases.get(self._context.address(node.host))):
+                    raise FleetError(
+                        f"{node.host} has the address of the cluster's node {other}.",
+                        f"If they are one machine, call it {other} in the inventory. If not, correct the address.",
+                    )
+            strangers = [node for node in strangers if not node.host]
+        if run.workflow == "remove":
+            resuming = any(node.before and node.before["intent"] == "removing" for node in run.nodes.values())
+            strangers = [node for node in strangers if not resuming and node.name not in self._gone]
+        if strangers:
+            where = "the cluster or the inventory" if run.workflow in ("add", "remove") else "the cluster"
+            known = {name.lower(): name for name in (*run.inventory, *self._members)}
+            close = difflib.get_close_matches(strangers[0].name.lower(), known, n=1)
+            hint = f" Did you mean {known[close[0]]}?" if close and not strangers[0].host else ""
+            raise FleetError(f"{some(node.name for node in strangers)} is not in {where}.", f"Check the name.{hint}")

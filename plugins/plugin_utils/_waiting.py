@@ -1,0 +1,83 @@
+"""Long waits as short module runs, so that progress shows and a lost connection is retried."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any, Callable
+
+from ansible.errors import AnsibleConnectionFailure
+from ansible.utils.display import Display
+
+from ..module_utils._errors import FleetError
+from ..module_utils._fleet.member import describe_jobs
+from ..module_utils._text import some
+from ._action import FleetAction
+from ._duration import clock
+
+_SLICE_SECONDS = 20
+_RETRY_SECONDS = 5
+_SHOWN_NODES = 10
+
+
+def slices(look: Callable[[int], dict[str, Any]], seconds: int) -> Iterator[tuple[dict[str, Any], int]]:
+    """Yield each result of look(seconds that it may take) with the time left, until the caller stops or time is up.
+
+    The first look returns at once. After it, an error is tried again unless its result says `lasting`.
+    """
+    deadline = time.monotonic() + seconds
+    limit = 0
+    while True:
+        try:
+            found = look(limit)
+        except (AnsibleConnectionFailure, FleetError) as error:
+            # What fails at the first look, such as a missing tool, will not heal.
+            lasting = isinstance(error, FleetError) and (
+                not limit or error.result.get("lasting") or error.result.get("unknown_nodes")
+            )
+            if lasting or time.monotonic() >= deadline:
+                raise
+            Display().display(f"No answer, trying again: {error}")
+            time.sleep(_RETRY_SECONDS)
+            continue
+        left = max(round(deadline - time.monotonic()), 0)
+        yield found, left
+        if not left:
+            return
+        limit = min(left, _SLICE_SECONDS)
+
+
+def show_progress(waiting_for: Mapping[str, str], left: int) -> None:
+    """Print what each node waits for."""
+    lines = [f"  {name}: {what}" for name, what in list(waiting_for.items())[:_SHOWN_NODES]]
+    more = [f"  and {len(waiting_for) - _SHOWN_NODES} more nodes"] if len(waiting_for) > _SHOWN_NODES else []
+    Display().display("\n".join([f"Waiting up to {clock(left)} more for {len(waiting_for)} node(s):", *lines, *more]))
+
+
+def wait_until_empty(action: FleetAction, module: str, options: Mapping[str, Any], seconds: int) -> dict[str, Any]:
+    """Return `busy` and `failures`, once none of the options' `nodes` is busy or the time is up."""
+    result: dict[str, Any] = {"changed": False, "busy": {}, "failures": {}}
+
+    def look(limit: int) -> dict[str, Any]:
+        names = [name for name in options["nodes"] if name not in result["failures"]]
+        return action.require(module, {**options, "nodes": names, "timeout": limit})
+
+    for found, left in slices(look, seconds):
+        result["failures"].update(found["failures"])
+        result.update(busy=found["busy"], changed=result["changed"] or found["changed"])
+        if not (found["busy"] and left):
+            break
+        show_progress({name: describe_jobs(jobs) for name, jobs in found["busy"].items()}, left)
+    return result
+
+
+def require_empty(result: Mapping[str, Any], seconds: int) -> None:
+    if result["failures"]:
+        raise FleetError.for_nodes(**result)
+    if result["busy"]:
+        jobs = describe_jobs(job for found in result["busy"].values() for job in found)
+        raise FleetError(
+            f"After {seconds} s, {some(result['busy'])} still runs {jobs}.",
+            "The nodes stay closed. Run again, with a longer timeout if need be.",
+            **result,
+        )
