@@ -104,10 +104,11 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils import _lock as lock
 from ..module_utils._fleet.budget import Budget
 from ..module_utils._fleet.marker import INTENTS
 from ..module_utils._module import run_module
-from ..module_utils._slurm import client, drain, lock
+from ..module_utils._slurm import client, drain
 
 ARGUMENT_SPEC = {
     **client.ARGUMENT_SPEC,

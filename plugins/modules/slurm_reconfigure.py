@@ -70,9 +70,10 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import _edits
+from ..module_utils import _lock as lock
 from ..module_utils._fleet.marker import format_marker
 from ..module_utils._module import run_module
-from ..module_utils._slurm import client, lock, reconfigure
+from ..module_utils._slurm import client, reconfigure
 
 ARGUMENT_SPEC = {
     **client.ARGUMENT_SPEC,

@@ -90,8 +90,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils import _lock as lock
 from ..module_utils._module import run_module
-from ..module_utils._slurm import client, lock
+from ..module_utils._slurm import client
 from ..module_utils._slurm.smoke import Job, Prover
 
 ARGUMENT_SPEC = {

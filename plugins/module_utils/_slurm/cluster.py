@@ -9,9 +9,10 @@ from dataclasses import asdict
 from typing import Any, Iterable
 
 from .. import _files, _systemd
+from .. import _lock as lock
 from .._commands import run
 from .._errors import FleetError
-from . import conf_files, lock, parse, pending
+from . import conf_files, parse, pending
 from .client import Slurm
 
 _NETWORK_FILE_SYSTEMS = re.compile(r"nfs|lustre|gpfs|beegfs|ceph|gluster|weka|cifs|panfs")

@@ -10,10 +10,10 @@ from .._errors import FleetError
 from .._fleet.budget import Budget
 from .._fleet.marker import format_marker
 from .._fleet.member import describe_jobs
+from .._lock import Lock
 from .._text import failure, some
 from . import reservation
 from .client import Slurm
-from .lock import Lock
 from .model import Node, pick
 
 

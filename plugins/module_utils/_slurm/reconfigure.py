@@ -9,10 +9,10 @@ from typing import Any, Mapping, Sequence
 from .. import _edits, _files, _systemd
 from .._commands import last_words
 from .._errors import FleetError
+from .._lock import Lock
 from .._text import some
 from . import pending
 from .client import Slurm
-from .lock import Lock
 from .model import Node
 from .pending import Pending, Reload
 

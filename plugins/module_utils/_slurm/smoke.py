@@ -14,11 +14,11 @@ from .._commands import run as run_program
 from .._errors import FleetError
 from .._fleet.acceptance import Trial, accept, judge
 from .._fleet.marker import NEVER_OPENED, format_marker
+from .._lock import Lock
 from .._text import failure, some
 from . import reservation
 from .client import Slurm
 from .drain import closed_by_another, invalid_registration
-from .lock import Lock
 from .model import Node
 
 _START_SECONDS = 60

@@ -9,7 +9,7 @@ import time
 from contextlib import contextmanager
 from typing import IO, Any, Iterator, Mapping
 
-from .._errors import FleetError
+from ._errors import FleetError
 
 DEFAULT_PATH = "/run/gpufleet.lock"
 ARGUMENT_SPEC = {
