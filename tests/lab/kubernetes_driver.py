@@ -1,0 +1,172 @@
+"""Drives a Kubernetes lab."""
+
+import json
+import secrets
+
+from standins import kubernetes as nvidia
+
+from . import kubernetes_objects as objects
+from .driver import OPEN_NODES, Cluster
+from .fleetlab import kubernetes
+from .fleetlab.hosts import Host
+from .fleetlab.machine import run, wait_until
+
+OURS = "gpufleet.cluster/"
+_WORKERS = (*OPEN_NODES, "gpu05")
+_WORKLOADS = "deployments,statefulsets,daemonsets,replicasets,jobs,poddisruptionbudgets,pods"
+# Kubernetes takes these off by itself.
+_AUTOMATIC_TAINTS = "node.kubernetes.io/"
+
+
+def _by_name(items):
+    return {item["metadata"]["name"]: item for item in items}
+
+
+def _is_ready(pod):
+    return kubernetes.is_ready(pod) and "deletionTimestamp" not in pod["metadata"]
+
+
+class KubernetesCluster(Cluster):
+    @staticmethod
+    def kubectl(*arguments, stdin=None):
+        return run("kubectl", *arguments, stdin=stdin)
+
+    def get(self, *arguments):
+        """One object, or a list of them."""
+        found = json.loads(self.kubectl("get", *arguments, "--output=json"))
+        return found.get("items", found)
+
+    def apply(self, *items):
+        listing = {"apiVersion": "v1", "kind": "List", "items": items}
+        self.kubectl("apply", "--server-side", "--force-conflicts", "--filename=-", stdin=json.dumps(listing))
+
+    def nodes(self):
+        return _by_name(self.get("nodes"))
+
+    def pods(self, app=None, node=None):
+        """By name, in the namespace default."""
+        filters = [f"--selector=app={app}"] * bool(app) + [f"--field-selector=spec.nodeName={node}"] * bool(node)
+        return _by_name(self.get("pods", *filters))
+
+    def is_open(self, name):
+        node = self.nodes().get(name)
+        return bool(node) and kubernetes.is_ready(node) and not node["spec"].keys() & {"unschedulable", "taints"}
+
+    def is_ready(self, name):
+        return kubernetes.is_ready(self.get("node", name))
+
+    def gpus(self, name):
+        return kubernetes.gpus_of(self.get("node", name))
+
+    def tokens(self):
+        return self.get("secrets", "--namespace=kube-system", "--field-selector=type=bootstrap.kubernetes.io/token")
+
+    def deploy(self, workload):
+        """Apply a pod, Job, Deployment or StatefulSet, and return its pods once all are ready."""
+        self.apply(workload)
+        app, wanted = workload["metadata"]["name"], workload["spec"].get("replicas", 1)
+        wait_until(lambda: sum(map(_is_ready, self.pods(app).values())) == wanted, f"the pods of {app}")
+        return self.pods(app)
+
+    def protect(self, app, **limit):
+        """Give a workload a disruption budget. Until that is first counted, it refuses for another reason."""
+        self.apply(objects.budget(app, **limit))
+        wait_until(lambda: self.get("pdb", app)["status"].get("observedGeneration"), f"the budget of {app}")
+
+    def occupy(self, node):
+        """Start a Job that runs until `release`."""
+        job = f"train-{secrets.token_hex(3)}"
+        self.deploy(objects.job(job, node))
+        return job
+
+    def release(self, node, job):
+        Host(node).run("touch", f"{objects.SIGNALS}/{job}")
+
+    def job_state(self, job):
+        """Running, Complete or Failed."""
+        reached = {entry["type"] for entry in self.get("job", job)["status"].get("conditions", ())}
+        return min(reached & {"Complete", "Failed"}, default="Running")
+
+    def wait_for_job(self, job, state):
+        wait_until(lambda: self.job_state(job) == state, f"job {job} to be {state}")
+
+    def stop_kubelet(self, name):
+        """Its containers run on, as they do on a node that is cut off."""
+        Host(name).run("systemctl", "stop", "kubelet")
+        wait_until(lambda: not self.is_ready(name), f"{name} to be NotReady")
+
+    def start_kubelet(self, name):
+        Host(name).run("systemctl", "start", "kubelet")
+        wait_until(lambda: self.is_ready(name), f"{name} to be Ready")
+
+    @staticmethod
+    def advertise(name, count):
+        """Make the node's device plugin offer only count GPUs, from now or from when it starts. None means all."""
+        nvidia.advertise(Host(name).folder / "gpus", count)
+
+    @staticmethod
+    def has_joined(name):
+        """Whether the host holds a kubelet's credentials, whatever the API server lists."""
+        return any(
+            (Host(name).disk / "etc/kubernetes" / f"{stage}kubelet.conf").is_file() for stage in ("", "bootstrap-")
+        )
+
+    def fingerprint(self):
+        """All that a refused run must leave alone."""
+        nodes = {name: (node["spec"], node["metadata"].get("annotations")) for name, node in self.nodes().items()}
+        pods = {pod["metadata"]["uid"] for pod in self.get("pods", "--all-namespaces")}
+        files = "find /etc/kubernetes /etc/systemd/system -type f | sort | xargs md5sum"
+        return nodes, pods, self.tokens(), {name: Host(name).run("sh", "-c", files) for name in _WORKERS}
+
+    @staticmethod
+    def delete(*names):
+        """Take nodes out again, for a test that adds them."""
+        kubernetes.leave(*names)
+
+    def reset(self):
+        self.reset_gpus()
+        for name in _WORKERS:
+            self.advertise(name, None)
+            Host(name).run("sh", "-c", "rm -f /etc/kubernetes/manifests/*; systemctl start containerd ssh")
+        self._delete_workloads()
+        self.apply(kubernetes.DEVICE_PLUGIN)
+        kubernetes.revoke_tokens()
+        self._restore_membership()
+        for name, node in self.nodes().items():
+            if name in OPEN_NODES:
+                self._open(name, node)
+        kubernetes.wait_for_gpus(*OPEN_NODES)
+
+    def _delete_workloads(self):
+        """Again and again, since a controller may replace a pod while it is itself deleted."""
+        workloads = (_WORKLOADS, "--all-namespaces", f"--selector=!{kubernetes.PERMANENT}")
+
+        def gone():
+            if left := self.get(*workloads):
+                self.kubectl("delete", *workloads, "--force", "--wait=false", "--ignore-not-found")
+            return not left
+
+        wait_until(gone, "the workloads to go")
+
+    def _restore_membership(self):
+        nodes = self.nodes()
+        if strangers := nodes.keys() - {"ctl", *_WORKERS}:
+            self.kubectl("delete", "nodes", "--wait=false", *strangers)
+        joined = set(filter(self.has_joined, _WORKERS))
+        intact = joined & nodes.keys() & set(OPEN_NODES)
+        for name in intact:
+            Host(name).run("systemctl", "start", "kubelet")
+        if unwanted := ((joined | nodes.keys()) & set(_WORKERS)) - intact:
+            kubernetes.leave(*unwanted)
+        if missing := set(OPEN_NODES) - intact:
+            kubernetes.join(*missing)
+
+    def _open(self, name, node):
+        metadata, taints = node["metadata"], node["spec"].get("taints", ())
+        ours = {
+            part: {key: None for key in metadata[part] if key.startswith(OURS)} for part in ("annotations", "labels")
+        }
+        if any(ours.values()) or node["spec"].keys() & {"unschedulable", "taints"}:
+            kept = [taint for taint in taints if taint["key"].startswith(_AUTOMATIC_TAINTS) and "value" not in taint]
+            patch = {"metadata": ours, "spec": {"unschedulable": None, "taints": kept}}
+            self.kubectl("patch", "node", name, "--type=merge", "--patch", json.dumps(patch))
