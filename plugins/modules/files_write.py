@@ -13,8 +13,8 @@ author:
   - The gpufleet.cluster maintainers (@gpufleet)
 extends_documentation_fragment:
   - gpufleet.cluster.attributes.plain
-  - gpufleet.cluster.files
-  - gpufleet.cluster.files.edits
+  - gpufleet.cluster.editing
+  - gpufleet.cluster.editing.edits
 """
 
 EXAMPLES = r"""

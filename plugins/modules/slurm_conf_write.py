@@ -12,7 +12,7 @@ author:
   - The gpufleet.cluster maintainers (@gpufleet)
 extends_documentation_fragment:
   - gpufleet.cluster.attributes.plain
-  - gpufleet.cluster.files.edits
+  - gpufleet.cluster.editing.edits
 options:
   backup:
     description: Keep a dated copy beside each edited file.

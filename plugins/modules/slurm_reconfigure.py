@@ -17,7 +17,7 @@ extends_documentation_fragment:
   - gpufleet.cluster.attributes.plain
   - gpufleet.cluster.slurm
   - gpufleet.cluster.slurm.lock
-  - gpufleet.cluster.files.edits
+  - gpufleet.cluster.editing.edits
 options:
   join:
     description: The static nodes that the edits define.
