@@ -1,0 +1,70 @@
+"""What the YAML and INI forms of an inventory have in common."""
+
+from __future__ import annotations
+
+import math
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ansible.errors import AnsibleError
+from ansible.plugins.inventory import expand_hostname_range
+
+from ...module_utils._errors import FleetError
+
+MOST_HOSTS = 200_000
+_RANGE = re.compile(r"\[([^\]:]*):([^\]:]*)[^\]]*\]")
+_PORT = re.compile(r"([^:\[]*(?:\[[^\]]*\][^:\[]*)*):\d+")
+
+
+class Variable(NamedTuple):
+    text: str
+    # What the same source takes to write a copy.
+    original: Any
+
+
+@dataclass
+class Mention:
+    """One place where a group lists a host, or a range of them."""
+
+    group: str
+    names: list[str]
+    line: int
+    variables: dict[str, Variable]
+
+
+@dataclass
+class Source(ABC):
+    mentions: list[Mention] = field(default_factory=list)
+    # Every group, with those directly under it.
+    children: dict[str, list[str]] = field(default_factory=dict)
+    listed: int = 0
+
+    @abstractmethod
+    def add(self, additions: Mapping[str, Mapping[str, Mapping[str, str | Variable]]]) -> str:
+        """The text with these hosts and their variables, by group. A missing group is created."""
+
+    @abstractmethod
+    def remove(self, names: Collection[str]) -> str:
+        """The text without any mention of these hosts, none of which is in a range."""
+
+    def mention(self, group: str, pattern: str, line: int, variables: dict[str, Variable]) -> Mention:
+        with_port = _PORT.fullmatch(pattern)
+        pattern = with_port.group(1) if with_port else pattern
+        ranges = _RANGE.findall(pattern)
+        try:
+            self.listed += math.prod(_length(first, last) for first, last in ranges)
+            if self.listed > MOST_HOSTS:
+                raise FleetError(f"Line {line}: The groups list more than {MOST_HOSTS:,} hosts.", "Check the ranges.")
+            names = expand_hostname_range(pattern) if ranges else [pattern]
+        except (AnsibleError, ValueError, RecursionError):
+            raise FleetError(f"Line {line}: A range of hosts is not valid.", "Write it as gpu[01:08].") from None
+        self.mentions.append(Mention(group, names, line, variables))
+        return self.mentions[-1]
+
+
+def _length(first: str, last: str) -> int:
+    """At most; a range of letters is shorter than the two alphabets."""
+    return abs(int(last) - int(first or 0)) + 1 if last.isdigit() else 52
