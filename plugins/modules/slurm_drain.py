@@ -67,6 +67,9 @@ options:
   max_unavailable:
     description: Refuse to leave more than this count, or percentage, of any partition out of service.
     type: raw
+  groups:
+    description: The groups for O(max_unavailable) as lists of nodes by name, in place of the partitions.
+    type: dict
 """
 
 EXAMPLES = r"""
@@ -125,13 +128,14 @@ ARGUMENT_SPEC = {
     "force": {"type": "bool", "default": False},
     "take_over": {"type": "bool", "default": False},
     "max_unavailable": {"type": "raw"},
+    "groups": {"type": "dict"},
 }
 
 
 def change(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     request = drain.Request(
         names=params["nodes"],
-        budget=None if params["max_unavailable"] in (None, "") else Budget(params["max_unavailable"]),
+        budget=None if params["max_unavailable"] in (None, "") else Budget(params["max_unavailable"], params["groups"]),
         **{
             key: params[key]
             for key in ("state", "actor", "intent", "reason", "markers", "relabel", "take_over", "force")

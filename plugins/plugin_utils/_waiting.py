@@ -64,6 +64,8 @@ def wait_until_empty(action: FleetAction, module: str, options: Mapping[str, Any
 
     for found, left in slices(look, seconds):
         result["failures"].update(found["failures"])
+        if "evicted" in found:
+            result["evicted"] = [*result.get("evicted", ()), *found["evicted"]]
         result.update(busy=found["busy"], changed=result["changed"] or found["changed"])
         if not (found["busy"] and left):
             break

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
+from dataclasses import replace
 from fractions import Fraction
-from typing import Collection, Iterable
+from typing import Collection, Iterable, Mapping
 
 from .._errors import FleetError
 from .._text import some
@@ -14,7 +15,9 @@ from .member import Member
 
 
 class Budget:
-    def __init__(self, limit: object) -> None:
+    def __init__(self, limit: object, groups: Mapping[str, Collection[str]] | None = None) -> None:
+        """`groups` names the nodes of each group, where those are not the members' own groups."""
+        self._groups = groups
         self.text = "".join(str(limit).split())
         if not re.fullmatch(r"\d{1,9}|(100|\d{1,2}(\.\d{1,4})?)%", self.text):
             raise FleetError(
@@ -30,7 +33,7 @@ class Budget:
         """Refuse to close these nodes if that takes any group over the limit."""
         chosen = set(closing)
         problems, needed = [], 0
-        for group, workers in _workers_by_group(members).items():
+        for group, workers in _workers_by_group(self._regrouped(members)).items():
             out = [worker.name for worker in workers if not worker.in_service]
             more = sum(worker.in_service and worker.name in chosen for worker in workers)
             allowed = self.allowed(len(workers))
@@ -43,6 +46,13 @@ class Budget:
                 f"Over the budget fleet_max_unavailable={self.text}. Nodes out at once would be {'; '.join(problems)}.",
                 f"Select fewer nodes, or allow it with -e fleet_max_unavailable={needed}.",
             )
+
+    def _regrouped(self, members: Iterable[Member]) -> Iterable[Member]:
+        if self._groups is None:
+            return members
+        known = {member.name: member for member in members}
+        pairs = ((group, name) for group, names in self._groups.items() for name in names if name in known)
+        return [replace(known[name], groups=[group]) for group, name in pairs]
 
     def fit(self, members: Iterable[Member], candidates: Iterable[Member]) -> list[Member]:
         """As many of the candidates, in their order, as may be closed."""

@@ -53,7 +53,9 @@ class Member:
 
 def describe_jobs(jobs: Iterable[Mapping[str, str]]) -> str:
     distinct = {job["id"]: job for job in jobs}.values()
-    described = (f"job {job['id']} ({job['user']}, {job['state'].lower()}, {_end(job)})" for job in distinct)
+    described = (
+        job.get("text") or f"job {job['id']} ({job['user']}, {job['state'].lower()}, {_end(job)})" for job in distinct
+    )
     return some(described, 5) or "a job that is still cleaning up"
 
 

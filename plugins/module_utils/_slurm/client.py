@@ -78,7 +78,7 @@ class Slurm:
         reserved = parse.records(self.run("scontrol", "--oneliner", "show", "reservation").stdout, "ReservationName")
         queue = self.run("squeue", "--all", "--noheader", "--format=%i|%T|%u|%e|%N|%n").stdout
         rows = [line.split("|") for line in queue.splitlines()]
-        names = self._expand([*(record["Nodes"] for record in reserved), *(text for row in rows for text in row[4:])])
+        names = self.expand([*(record["Nodes"] for record in reserved), *(text for row in rows for text in row[4:])])
 
         for record in reserved:
             reservation = Reservation(record["ReservationName"], names[record["Nodes"]], parse.split(record["Flags"]))
@@ -110,7 +110,7 @@ class Slurm:
         for batch in _batches(names):
             self.run("scontrol", "delete", f"NodeName={','.join(batch)}")
 
-    def _expand(self, hostlists: list[str]) -> dict[str, list[str]]:
+    def expand(self, hostlists: list[str]) -> dict[str, list[str]]:
         """Expand many hostlists in one call, with a name between them that no host has."""
         names = {text: parse.split(text) for text in hostlists if "[" not in text}
         for batch in _batches({text for text in hostlists if "[" in text}):

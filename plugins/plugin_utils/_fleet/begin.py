@@ -82,6 +82,10 @@ def _names(run: Run, given: Mapping[str, Any], groups: Mapping[str, Sequence[str
         names = list(groups.get(_NEW_NODES, ())) if run.workflow == "add" else []
     if not names:
         other = f", or put them in the group {_NEW_NODES}" if run.workflow == "add" else ""
+        if other and roles.supplier([str(given["platform"]).lower()], "provision"):
+            raise FleetError(
+                "No node is selected.", "Set fleet_group, and in fleet_count the size that it should have."
+            )
         raise FleetError("No node is selected.", f"Name them, as in -e fleet_nodes='gpu[03-04]'{other}.")
     return names
 

@@ -35,8 +35,9 @@ class Context:
         return self.value(host, "ansible_host") or host
 
     def read_host_settings(self, run: Run) -> None:
-        """For the nodes that may be checked in this run."""
-        if run.workflow not in ("add", "resume", "preflight") and run.settings["on_timeout"] != "resume":
+        """Reading them is slow, so it is left out where no step looks at them."""
+        checks = run.workflow in ("add", "resume", "preflight") or run.settings["on_timeout"] == "resume"
+        if not checks and not (run.workflow == "remove" and roles.supplier(run.roles, "plan_withdraw")):
             return
         for node in run.nodes.values():
             if node.host:

@@ -79,8 +79,7 @@ class Planner:
         elif not self._settings["open"] and HELD in member.reason:
             node.finish("unchanged", "already proven, and held")
         elif self._can_prove(node, member):
-            preflight = node.settings["preflight"]
-            node.settings["preflight"] = preflight if member.gpus else {"expected_gpus": 0, **preflight}
+            _expect_as_before(node)
             steps = ["plan_enroll", "close", "prove", "enroll"] if node.name in self._incomplete else ["close", "prove"]
             self._route_opening(node, [*_CHECK, *steps], "resumed")
 
@@ -140,7 +139,11 @@ class Planner:
 
 def _check_in_service(node: NodeRun) -> None:
     node.settings["preflight"] = {**node.settings["preflight"], "in_service": True}
-    if node.before and not node.before["gpus"]:
+    _expect_as_before(node)
+
+
+def _expect_as_before(node: NodeRun) -> None:
+    if node.before and not (node.before["gpus"] or node.before["gpu_type"]):
         node.settings["preflight"].setdefault("expected_gpus", 0)
 
 

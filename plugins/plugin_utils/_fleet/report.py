@@ -16,7 +16,7 @@ from ...module_utils._text import some
 from .. import _hostlist
 from . import gate
 from .run import NodeRun, Run
-from .steps import STEPS
+from .steps import STEPS, is_supplied
 
 FORMAT = 1
 _WIDTH = 120
@@ -65,7 +65,7 @@ def _conclude_node(run: Run, node: NodeRun) -> None:
         node.outcome = f"would {_VERBS[node.outcome]}"
     elif node.steps and not run.check_mode:
         node.fail(f"It was lost at the step '{STEPS[node.steps[0]].title}'.", "Check its connection, then run again.")
-    elif node.outcome == "removed" and not node.host:
+    elif node.outcome == "removed" and node.before and not node.host and is_supplied(run, "stop"):
         node.detail, node.remedy = "not in the inventory, so its services still run", "Stop and disable them."
     if node.jobs and not node.detail:
         node.detail = f"still runs {describe_jobs(node.jobs)}"

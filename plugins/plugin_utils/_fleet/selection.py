@@ -21,7 +21,7 @@ class Selection:
         self._settings = run.settings
         self._members = members
         self._context = context
-        self._provisioned = survey.get("provisioned", ())
+        self._survey = survey
         self._aliases: Mapping[str, str] = survey.get("aliases", {})
         self._remnants = set(survey.get("remnants", ()))
         self._gone = {*survey.get("departed", ()), *self._remnants}
@@ -73,10 +73,10 @@ class Selection:
 
     def _by_state(self) -> list[str]:
         if self._run.workflow == "add":
-            return list(self._provisioned)
+            return list(self._survey.get("provisioned", ()))
         group, count = self._settings["group"], self._settings["count"]
         pool = [member for member in self._members.values() if not group or group in member.groups]
-        if not pool and group:
+        if not pool and group and group not in self._survey.get("groups", ()):
             known = sorted({name for member in self._members.values() for name in member.groups})
             raise FleetError(f"No node is in a group named {group}.", f"Choose from {some(known, 30)}.")
         if self._run.workflow == "status":
@@ -84,6 +84,12 @@ class Selection:
         # Those that an earlier run began with come first, so that a rerun finishes and takes no more.
         intent = "removing" if self._run.workflow == "remove" else "drained"
         begun = [m.name for m in pool if m.intent == intent and not m.busy and self.in_limit(m.name)]
+        unfinished = [
+            name for name in self._survey.get("unfinished", ()) if intent == "removing" and self.in_limit(name)
+        ]
+        begun = list(dict.fromkeys([*unfinished, *begun]))
+        if unfinished and count is None:
+            return begun
         idle = [m for m in reversed(pool) if m.idle and short(m.name) not in self._protected and self.in_limit(m.name)]
         if count is None:
             taken = self._budget.fit(self._members.values(), idle)

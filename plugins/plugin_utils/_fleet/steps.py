@@ -65,10 +65,10 @@ _CANDIDATE = ("facts", "gpus", "settings", "address")
 
 def route(run: Run, node: NodeRun, *steps: str) -> list[str]:
     """These steps, less those that nothing supplies and the work on a host that the inventory lacks."""
-    return [name for name in steps if _is_supplied(run, name) and (node.host or not STEPS[name].on_each_host)]
+    return [name for name in steps if is_supplied(run, name) and (node.host or not STEPS[name].on_each_host)]
 
 
-def _is_supplied(run: Run, name: str) -> bool:
+def is_supplied(run: Run, name: str) -> bool:
     if STEPS[name].tasks_from == "platform":
         return name not in run.without and roles.supplier(run.roles, name) is not None
     return STEPS[name].tasks_from != "hook" or name in run.settings["hooks"]
@@ -119,12 +119,13 @@ def _batch(run: Run, name: str) -> dict[str, Any]:
     jobs = list({job["id"]: job for node in due for job in node.jobs}.values())
     given = {
         "nodes": [node.name for node in due],
+        "members": [node.name for node in due if node.before],
         "jobs": jobs,
         "users": sorted({job["user"] for job in jobs}),
     }
     if name == "survey":
         return {**given, "selected": list(run.nodes)}
-    if name in ("plan_prove", "plan_join", "join", "prove", "plan_enroll", "enroll"):
+    if name in ("plan_prove", "plan_join", "join", "prove", "plan_enroll", "enroll", "plan_withdraw", "withdraw"):
         candidates = {node.name: {key: getattr(node, key) for key in _CANDIDATE} for node in due}
         return {**given, "candidates": candidates}
     if name == "leave":  # Lines that are printed for the operator must cover the earlier batch as well.

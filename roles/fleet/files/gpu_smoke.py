@@ -77,7 +77,7 @@ def main() -> None:
     except OSError as error:
         sys.exit(f"{where}: {error}")
     # CUDA shows a process only one MIG instance, however many the job holds.
-    uses_mig = "MIG-" in os.environ.get("CUDA_VISIBLE_DEVICES", "")
+    uses_mig = any("MIG-" in os.environ.get(name, "") for name in ("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES"))
     expected = 1 if uses_mig else given
     if count.value < expected:
         sys.exit(f"CUDA sees {count.value} of the {expected} GPUs that the job was given")

@@ -6,6 +6,7 @@
     wait: false
     take_over: "{{ _fleet.settings.take_over }}"
     max_unavailable: "{{ _fleet.settings.max_unavailable }}"
+    groups: "{{ _fleet.cluster.groups | default(omit) }}"
     prefix: "{{ _fleet.settings.slurm_prefix }}"
     actor: "{{ _fleet.actor }}"
     lock_timeout: "{{ _fleet.settings.lock_timeout }}"

@@ -1,0 +1,70 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Mapping
+from typing import Any
+
+from ..module_utils._errors import FleetError
+from ..module_utils._fleet.marker import format_marker
+from ..module_utils._text import failure
+from ..plugin_utils._action import FleetAction, operator
+from ..plugin_utils._kubernetes import connection
+from ..plugin_utils._waiting import show_progress, slices
+
+
+class ActionModule(FleetAction):
+    argument_spec = {"settings": {"type": "dict", "required": True}, "candidates": {"type": "dict", "required": True}}
+
+    def act(self, options: dict[str, Any]) -> dict[str, Any]:
+        settings = options["settings"]
+        seconds = settings["smoke_timeout"]
+        nodes = {name: _wanted(candidate) for name, candidate in options["candidates"].items()}
+        fixed = {
+            **connection(settings),
+            "attempt": secrets.token_hex(4),
+            "marker": format_marker("joining", operator(self.task_vars), settings["reason"]),
+            "command": settings["smoke_command"],
+            "deadline": seconds,
+            **{name: settings[f"kubernetes_smoke_{name}"] for name in ("image", "pod")},
+            "namespace": settings["kubernetes_namespace"],
+        }
+
+        def look(limit: int, last: bool = False) -> dict[str, Any]:
+            return self.require("kubernetes_smoke_test", {**fixed, "nodes": nodes, "timeout": limit, "last": last})
+
+        result: dict[str, Any] = {"changed": not self._task.check_mode, "details": {}, "failures": {}}
+        for found, left in slices(look, seconds):
+            result["details"].update(found["details"])
+            result["failures"].update(found["failures"])
+            nodes = {name: nodes[name] for name in found["pending"]}
+            if not nodes:
+                break
+            if left:
+                show_progress({name: why["cause"] for name, why in found["pending"].items()}, left)
+        else:
+            found = look(0, last=True)
+            result["details"].update(found["details"])
+            late = {
+                n: failure(f"After {seconds} s: {why['cause']}", why["remedy"]) for n, why in found["pending"].items()
+            }
+            result["failures"].update({**found["failures"], **late})
+        if result["failures"]:
+            raise FleetError.for_nodes(**result)
+        return result
+
+
+def _wanted(candidate: Mapping[str, Any]) -> dict[str, Any]:
+    settings, gpus = candidate["settings"], len(candidate["gpus"] or ())
+    given = {name: str(count).strip() for name, count in settings["kubernetes_resources"].items()}
+    if not all(count.isdecimal() for count in given.values()):
+        raise FleetError(f"fleet_kubernetes_resources is {given}.", "Give a whole number for each resource.")
+    resources = {name: int(count) for name, count in given.items()} or ({"nvidia.com/gpu": gpus} if gpus else {})
+    return {
+        "resources": resources,
+        # Slices and shares of a GPU say nothing of how many devices CUDA shows.
+        "gpus": min(gpus, 1) if given else gpus,
+        "labels": settings["kubernetes_labels"],
+        "taints": settings["kubernetes_taints"],
+    }

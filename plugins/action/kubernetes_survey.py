@@ -1,0 +1,86 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ..module_utils._errors import FleetError
+from ..module_utils._text import some
+from ..plugin_utils._action import FleetAction
+from ..plugin_utils._kubernetes import connection
+
+
+class ActionModule(FleetAction):
+    argument_spec = {
+        "settings": {"type": "dict", "required": True},
+        "workflow": {"type": "str", "required": True},
+        "kubeadm": {"type": "bool", "default": False},
+    }
+
+    def act(self, options: dict[str, Any]) -> dict[str, Any]:
+        settings, workflow = options["settings"], options["workflow"]
+        joins = options["kubeadm"] and workflow in ("add", "status")
+        asked = {
+            "pool_label": settings["kubernetes_pool_label"],
+            "group": settings["group"],
+            "permissions": _permissions(workflow, settings, joins),
+            "discovery": joins,
+        }
+        found = self.require("kubernetes_cluster_info", {**connection(settings), **asked})
+        obstacles = list(_obstacles(found, settings, joins))
+        if obstacles and workflow != "status":
+            raise obstacles[0]
+        nodes = found["nodes"]
+        holders = Counter(address for node in nodes.values() for address in set(node["addresses"]))
+        return {
+            "changed": False,
+            "cluster": {**found["cluster"], "become": bool(self._task.become), "kubeadm": options["kubeadm"]},
+            "bases": ["kubeadm"] if options["kubeadm"] else [],
+            "without": ["inspect"] if options["kubeadm"] and not joins else [],
+            "members": nodes,
+            "protected": {name: node["protected_as"] for name, node in nodes.items() if node["protected_as"]},
+            "aliases": {a: name for name, node in nodes.items() for a in node["addresses"] if holders[a] == 1},
+            "node_facts": {name: {"member": True, "machine_id": node["machine_id"]} for name, node in nodes.items()},
+            "facts": _facts(found["cluster"], nodes) if workflow == "status" else {},
+            "obstacles": [str(obstacle) for obstacle in obstacles],
+        }
+
+
+def _permissions(workflow: str, settings: Mapping[str, Any], joins: bool) -> list[str]:
+    """Asked first, so that a run does not stop halfway for the lack of one."""
+    namespace = settings["kubernetes_namespace"]
+    needed = ["get nodes", "patch nodes", "list statefulsets.apps"]
+    needed += [f"{verb} leases.coordination.k8s.io in {namespace}" for verb in ("get", "create", "patch", "delete")]
+    if workflow in ("add", "resume", "status"):
+        needed += [f"{verb} pods in {namespace}" for verb in ("create", "delete")]
+    if workflow in ("drain", "remove", "status"):
+        needed += ["create pods/eviction"]
+    if workflow in ("remove", "status"):
+        needed += ["delete nodes", *["delete pods"] * (settings["on_timeout"] == "force")]
+    return needed + [f"{verb} secrets in kube-system" for verb in ("create", "list", "delete") if joins]
+
+
+def _obstacles(found: Mapping[str, Any], settings: Mapping[str, Any], joins: bool) -> Iterator[FleetError]:
+    if found["denied"]:
+        yield FleetError(
+            f"Our credentials may not {some(found['denied'], 20)}.", "docs/kubernetes.md has the roles to grant."
+        )
+    if joins and not found["cluster"]["discovery"]:
+        yield FleetError(
+            "kubeadm cannot add nodes here: kube-public has no usable ConfigMap cluster-info.",
+            "If kubeadm made this cluster, run `kubeadm init phase bootstrap-token`.",
+        )
+    if settings["acceptance_command"]:
+        yield FleetError(
+            "fleet_acceptance_command runs only on Slurm.", "Unset it. Use fleet_open=false, and run your job by hand."
+        )
+
+
+def _facts(cluster: Mapping[str, Any], nodes: Mapping[str, Any]) -> dict[str, str]:
+    pools = Counter(node["groups"][0] for node in nodes.values())
+    return {
+        "Cluster": f"Kubernetes {cluster['version']} at {cluster['server']}",
+        "Pools": some((f"{pool} ({size})" for pool, size in sorted(pools.items())), 20),
+    }

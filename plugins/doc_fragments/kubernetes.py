@@ -1,0 +1,71 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+requirements:
+  - kubernetes >= 12, on the host that runs the module
+notes:
+  - The connection options have the names and environment variables of kubernetes.core, so AWX's credentials work.
+options:
+  kubeconfig:
+    description:
+      - The path of a kubeconfig, or E(K8S_AUTH_KUBECONFIG).
+      - By default E(KUBECONFIG), C(~/.kube/config) or C(/etc/kubernetes/admin.conf), unless O(host) is given with
+        O(api_key) or O(client_cert).
+    type: str
+  context:
+    description: The kubeconfig's context, or E(K8S_AUTH_CONTEXT). By default the current one.
+    type: str
+  host:
+    description: The API server's URL, or E(K8S_AUTH_HOST).
+    type: str
+  api_key:
+    description: A bearer token, or E(K8S_AUTH_API_KEY).
+    type: str
+  ca_cert:
+    description: The path of the cluster's CA certificate, or E(K8S_AUTH_SSL_CA_CERT).
+    type: path
+    aliases: [ssl_ca_cert]
+  client_cert:
+    description: The path of a client certificate, or E(K8S_AUTH_CERT_FILE).
+    type: path
+    aliases: [cert_file]
+  client_key:
+    description: The path of its key, or E(K8S_AUTH_KEY_FILE).
+    type: path
+    aliases: [key_file]
+  validate_certs:
+    description:
+      - Verify the server's certificate, or E(K8S_AUTH_VERIFY_SSL).
+      - It is verified unless this or the kubeconfig says otherwise.
+    type: bool
+    aliases: [verify_ssl]
+  proxy:
+    description: The URL of an HTTP proxy, or E(K8S_AUTH_PROXY).
+    type: str
+"""
+
+    EVICTION = r"""
+options:
+  nodes:
+    description: Node names, as a list or as text with commas, spaces and ranges. Each must exist.
+    type: raw
+    required: true
+  timeout:
+    description: How long to wait, in seconds or as text such as V(90m).
+    type: raw
+    default: 3600
+  delete_emptydir_data:
+    description:
+      - Evict a service although it has an C(emptyDir) volume on disk, whose data is then lost.
+      - A pod can allow that itself, with the annotation C(cluster-autoscaler.kubernetes.io/safe-to-evict=true).
+    type: bool
+    default: false
+  force:
+    description: Delete every pod that is in the way, running jobs too, whatever the disruption budgets say.
+    type: bool
+    default: false
+"""

@@ -1,0 +1,126 @@
+"""Empties closed nodes: services are evicted within their budgets, and work is waited for."""
+
+from __future__ import annotations
+
+from typing import Any, Iterable, Mapping, Sequence
+
+from .._text import failure, some
+from .api import Api, each
+from .cordon import OPENED
+from .nodes import Node
+from .pods import SERVICE, SMOKE, WORK, Pod
+from .reading import pick, read, rounds
+
+ARGUMENT_SPEC = {
+    # The action plugins expand nodes into a list, and cut the wait into slices.
+    "nodes": {"type": "raw", "required": True},
+    "timeout": {"type": "raw", "default": 3600},
+    "delete_emptydir_data": {"type": "bool", "default": False},
+    "force": {"type": "bool", "default": False},
+}
+
+
+class Evictor:
+    def __init__(self, api: Api, options: Mapping[str, Any], check_mode: bool) -> None:
+        self._check_mode = check_mode
+        self._api = api
+        self._force = options["force"]
+        self._erases = options["force"] or options["delete_emptydir_data"]
+        self._version = ""
+        # By pod UID, as a StatefulSet gives the next pod the same name.
+        self._refusals: dict[str, str] = {}
+        self.evicted: list[str] = []
+
+    def _keeps_data(self, pod: Pod) -> bool:
+        return pod.role == SERVICE and bool(pod.scratch) and not (self._erases or pod.deleted)
+
+    def objections(self, nodes: Iterable[Node]) -> dict[str, dict[str, str]]:
+        """The nodes that no amount of waiting would empty."""
+        kept = {node.name: list(filter(self._keeps_data, node.occupants)) for node in nodes}
+        return {
+            name: failure(
+                f"Evicting {some(pod.id for pod in pods)} would erase its emptyDir data.",
+                "If that is only scratch, set fleet_kubernetes_delete_emptydir_data=true"
+                " (for a module, delete_emptydir_data).",
+            )
+            for name, pods in kept.items()
+            if pods
+        }
+
+    def _due(self, nodes: Iterable[Node]) -> list[tuple[Pod, Node]]:
+        def is_due(pod: Pod, node: Node) -> bool:
+            if self._force:
+                return not (pod.deleted and node.ready)
+            return pod.role != WORK and not pod.deleted and not self._keeps_data(pod)
+
+        return [(pod, node) for node in nodes for pod in node.occupants if is_due(pod, node)]
+
+    def evict(self, nodes: Iterable[Node]) -> bool:
+        """One try for each pod that is due. Says whether any was let go."""
+        due, before = self._due(nodes), len(self.evicted)
+        if self._check_mode:
+            self.evicted += [pod.id for pod, _node in due]
+            return False
+        if due and not self._version:
+            self._version = self._discover_version()
+        each(lambda pair: self._end(*pair), due)
+        return len(self.evicted) > before
+
+    def _discover_version(self) -> str:
+        resources = self._api.call("GET", "/api/v1").body["resources"]
+        eviction = next(resource for resource in resources if resource["name"] == "pods/eviction")
+        return f"{eviction.get('group') or 'policy'}/{eviction.get('version') or 'v1beta1'}"
+
+    def _end(self, pod: Pod, node: Node) -> None:
+        if self._force or pod.role == SMOKE:
+            self._api.delete(pod.path, pod.uid, **({} if node.ready else {"gracePeriodSeconds": 0}))
+        else:
+            eviction = {
+                "apiVersion": self._version,
+                "kind": "Eviction",
+                "metadata": {"name": pod.name, "namespace": pod.namespace},
+                "deleteOptions": {"preconditions": {"uid": pod.uid}},
+            }
+            # 429 is a budget's refusal, 500 a pod in two budgets, and 403 a namespace that is being deleted.
+            reply = self._api.call("POST", f"{pod.path}/eviction", eviction, also=[400, 403, 404, 409, 429, 500])
+            if not reply.ok:
+                causes = reply.body.get("details", {}).get("causes", ()) if reply.text.startswith("{") else ()
+                said = "; ".join(cause.get("message", "") for cause in causes) or reply.message
+                self._refusals[pod.uid] = f"not evicted: {said[:1].lower()}{said[1:]}"
+                return
+        self.evicted.append(pod.id)
+
+    def busy(self, nodes: Iterable[Node]) -> dict[str, list[dict[str, str]]]:
+        return {
+            node.name: [pod.summary(self._held_by(pod)) for pod in node.occupants] for node in nodes if node.occupants
+        }
+
+    def _held_by(self, pod: Pod) -> str:
+        if self._keeps_data(pod):
+            return "not evicted: it has emptyDir data"
+        return "" if pod.deleted else self._refusals.get(pod.uid, "")
+
+    def drive_out(self, names: Sequence[str]) -> tuple[list[Node], list[str]]:
+        """The closed nodes after one round of evictions, and the names of the open ones, which are left alone."""
+        nodes = pick(read(self._api, names), names)
+        if self.evict(node for node in nodes.values() if node.closed):
+            nodes = pick(read(self._api, names), names)
+        return [node for node in nodes.values() if node.closed], [name for name in names if not nodes[name].closed]
+
+
+def wait_until_empty(api: Api, options: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
+    evictor, names, linger = Evictor(api, options, check_mode), options["nodes"], options["linger"]
+    opened: list[str] = []
+    for left in rounds(0 if check_mode else options["timeout"] + linger):
+        closed, newly_opened = evictor.drive_out(names)
+        names, opened = [node.name for node in closed], opened + newly_opened
+        busy = [node for node in closed if node.occupants]
+        emptying = any(all(pod.deleted for pod in node.occupants) for node in busy)
+        if not busy or (left <= linger and not emptying):
+            break
+    return {
+        "changed": bool(evictor.evicted),
+        "evicted": evictor.evicted,
+        "busy": evictor.busy(closed),
+        "failures": dict.fromkeys(opened, OPENED),
+    }

@@ -1,0 +1,102 @@
+"""Making and deleting Node objects."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, Mapping, Sequence
+
+from .._errors import FleetError
+from .._fleet.member import describe_jobs
+from .._text import failure
+from . import cordon
+from .api import Api, Object, each, timestamp
+from .nodes import Node
+from .reading import check_names, read, rounds
+
+_TAINT = re.compile(r"([\w./-]+)(?:=([\w.-]*))?:(NoSchedule|PreferNoSchedule|NoExecute)", re.IGNORECASE)
+_EFFECTS = {effect.lower(): effect for effect in ("NoSchedule", "PreferNoSchedule", "NoExecute")}
+_DELETION_SECONDS = 60
+
+
+def parse_taint(text: str) -> dict[str, str]:
+    match = _TAINT.fullmatch(text.strip())
+    if not match:
+        raise FleetError(f"{text!r} is not a taint.", "Write it as kubectl does: key=value:NoSchedule.")
+    return {"key": match[1], **({"value": match[2]} if match[2] else {}), "effect": _EFFECTS[match[3].lower()]}
+
+
+def _label_text(value: object) -> str:
+    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def admission(node: Node, marker: str, wanted: Mapping[str, Any]) -> Object | None:
+    """The patch that leaves a joining node cordoned by us, with the operator's labels and taints."""
+    labels = {key: _label_text(value) for key, value in (wanted.get("labels") or {}).items()}
+    present = {(taint["key"], taint["effect"]) for taint in node.taints}
+    taints = [t for t in map(parse_taint, wanted.get("taints") or ()) if (t["key"], t["effect"]) not in present]
+    if node.cordoned and not taints and labels.items() <= node.labels.items():
+        return None
+    patch = node.closing(node.marker if node.cordoned else marker)
+    patch["metadata"]["labels"] = labels
+    patch["spec"]["taints"] += taints
+    return patch
+
+
+def new_node(api: Api, name: str, marker: str, wanted: Mapping[str, Any]) -> Object:
+    blank = Node({"metadata": {"name": name}, "spec": {}}, read_at=timestamp(api.now()))
+    described = admission(blank, marker, wanted) or {}
+    described["metadata"]["name"] = name
+    return described
+
+
+def create(api: Api, names: Sequence[str], marker: str, check_mode: bool) -> dict[str, Any]:
+    """A kubelet that finds its Node keeps the spec, so it never has an open moment."""
+    check_names(names)
+    known = read(api, names, pods=False)
+    failures = {
+        name: cordon.CLOSED_BY_ANOTHER if node.closed else cordon.OPENED
+        for name, node in known.items()
+        if not node.intent
+    }
+    missing = [name for name in names if name not in known]
+    query = {"dryRun": "All"} if check_mode else {}
+    each(lambda name: api.call("POST", "/api/v1/nodes", new_node(api, name, marker, {}), [409], **query), missing)
+    return _result(missing, failures)
+
+
+def delete(api: Api, names: Sequence[str], check_mode: bool) -> dict[str, Any]:
+    nodes = read(api, names)
+    failures = {name: found for name, node in nodes.items() if (found := _objection(node))}
+    going = {name: node for name, node in nodes.items() if name not in failures}
+    if going and not check_mode:
+        each(lambda node: api.delete(node.path, node.found["metadata"]["uid"]), going.values())
+        for _left in rounds(_DELETION_SECONDS):
+            remaining = read(api, list(going), pods=False)
+            if not any("deletionTimestamp" in node.found["metadata"] for node in remaining.values()):
+                break
+        failures.update({name: _still_there(node) for name, node in remaining.items()})
+    return _result(list(going), failures)
+
+
+def _objection(node: Node) -> dict[str, str] | None:
+    if node.protected_as:
+        return failure(f"It is {node.protected_as}.", "Select only workers.")
+    if not node.closed:
+        return failure("It is open to new pods.", "Drain it first; a removal that is run again does so.")
+    if node.occupants:
+        pods = describe_jobs(pod.summary() for pod in node.occupants)
+        return failure(f"It still runs {pods}.", "Run again to wait for that.")
+    return None
+
+
+def _still_there(node: Node) -> dict[str, str]:
+    if finalizers := node.found["metadata"].get("finalizers"):
+        return failure(f"Its Node is kept by the finalizer {', '.join(finalizers)}.", "See to that, then run again.")
+    return failure("Its kubelet has registered it again.", "Stop that kubelet, then run again.")
+
+
+def _result(changed: list[str], failures: dict[str, dict[str, str]]) -> dict[str, Any]:
+    result: dict[str, Any] = {"changed": bool(changed), "changed_nodes": changed, "failures": failures}
+    if failures:
+        raise FleetError.for_nodes(**result)
+    return result

@@ -1,0 +1,83 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: kubernetes_cluster_info
+short_description: Read a Kubernetes cluster and its nodes
+description:
+  - Says for every node whether it is open, who closed it and why, and what work runs on it.
+author:
+  - The gpufleet.cluster maintainers (@gpufleet)
+extends_documentation_fragment:
+  - gpufleet.cluster.attributes.info
+  - gpufleet.cluster.kubernetes
+options:
+  pool_label:
+    description: The label whose value names a node's pool. By default its HyperPod instance group or its GPU model.
+    type: str
+  group:
+    description: A label, as V(key) or V(key=value). Nodes that have it get this text as one more of their C(groups).
+    type: str
+  permissions:
+    description: Permissions to ask about, written as V(patch nodes) or V(list statefulsets.apps in default).
+    type: list
+    elements: str
+    default: []
+  discovery:
+    description: Also read the address and CA certificate that kubeadm has published for joining nodes.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Read the cluster
+  gpufleet.cluster.kubernetes_cluster_info:
+  delegate_to: localhost
+  register: kubernetes
+"""
+
+RETURN = r"""
+cluster:
+  description: Its C(server) and C(version), and in C(discovery) what O(discovery) found.
+  returned: success
+  type: dict
+nodes:
+  description:
+    - By name, with C(state), C(open), C(ready), C(registered), C(reason), C(intent), C(groups), C(gpus), C(gpu_type),
+      C(labels), C(addresses), C(machine_id), C(busy) and C(jobs).
+    - C(jobs) lists the pods that run to completion, and the services that hold a GPU.
+  returned: success
+  type: dict
+denied:
+  description: Those of O(permissions) that we lack.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._kubernetes import cluster, connection
+from ..module_utils._kubernetes.api import Api
+from ..module_utils._module import run_module
+
+ARGUMENT_SPEC: dict[str, Any] = {
+    **connection.ARGUMENT_SPEC,
+    "pool_label": {"type": "str"},
+    "group": {"type": "str"},
+    "permissions": {"type": "list", "elements": "str", "default": []},
+    "discovery": {"type": "bool", "default": False},
+}
+
+
+def main() -> None:
+    module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
+    run_module(module, lambda: cluster.describe(Api(module.params), module.params))
+
+
+if __name__ == "__main__":
+    main()

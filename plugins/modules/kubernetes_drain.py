@@ -1,0 +1,156 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: kubernetes_drain
+short_description: Drain or resume Kubernetes nodes without losing a job
+description:
+  - Cordons all the nodes at once, evicts their replicated services, and waits for the pods that run to completion.
+  - Services are the pods of ReplicaSets, ReplicationControllers and StatefulSets. They go through the Eviction API, and
+    a disruption budget's refusal is shown and tried again.
+  - Every other pod is waited for, such as a Job's, a training operator's or one with no owner. DaemonSet, mirror and
+    finished pods do not count.
+  - On a node whose kubelet is dead, an evicted service counts as gone after its grace period, and work still counts as
+    running.
+  - "Writes the marker C(gpufleet/1 <intent>: <who and why>). A cordon by somebody else is neither marked nor lifted."
+  - Control plane nodes are refused.
+author:
+  - The gpufleet.cluster maintainers (@gpufleet)
+extends_documentation_fragment:
+  - gpufleet.cluster.attributes
+  - gpufleet.cluster.kubernetes
+  - gpufleet.cluster.kubernetes.eviction
+options:
+  state:
+    description: V(resumed) opens nodes that carry our marker, with no health check. C(resume_nodes) has one.
+    type: str
+    choices: [drained, resumed]
+    default: drained
+  wait:
+    description:
+      - Wait until the nodes are empty, and show what is left every 20 seconds. After O(timeout) the task fails, and the
+        nodes stay closed.
+      - A node whose C(emptyDir) data would keep it from ever being empty then fails at once, and stays open.
+    type: bool
+    default: true
+  evict:
+    description: With V(false), only cordon.
+    type: bool
+    default: true
+  reason:
+    description: Your words or ticket number, kept in the marker.
+    type: str
+    default: ""
+  intent:
+    description:
+      - The marker's intent. By default a node keeps the one that it has, or gets V(drained).
+      - With O(state=resumed), only nodes with this intent are opened.
+    type: str
+    choices: [joining, failed, drained, unhealthy, removing]
+  markers:
+    description: By node name, a dictionary with an C(intent) and a C(reason) in place of the two options above.
+    type: dict
+    default: {}
+  relabel:
+    description: Only rewrite the marker, on those of the nodes that exist and that we have closed and are not removing.
+    type: bool
+    default: false
+  take_over:
+    description: Mark or lift somebody else's cordon.
+    type: bool
+    default: false
+  max_unavailable:
+    description: Refuse to leave more than this count, or percentage, of any pool out of service.
+    type: raw
+  pool_label:
+    description: The label whose value names a node's pool. By default its HyperPod instance group or its GPU model.
+    type: str
+  groups:
+    description: The pools for O(max_unavailable) as lists of nodes by name, in place of O(pool_label).
+    type: dict
+  actor:
+    description: Who makes the change, for the marker and the lock. Unless you set it, the operator.
+    type: str
+    default: ansible
+  namespace:
+    description: Where the cluster's lock is, the Lease C(gpufleet).
+    type: str
+    default: kube-system
+  lock_timeout:
+    description: Seconds to wait for the lock, before failing with the name of its holder.
+    type: int
+    default: 30
+"""
+
+EXAMPLES = r"""
+- name: Drain two nodes, and wait up to a day for their jobs
+  gpufleet.cluster.kubernetes_drain:
+    nodes: gpu[03-04]
+    reason: firmware update, ticket 4711
+    timeout: 24h
+  delegate_to: localhost
+
+- name: Open them again
+  gpufleet.cluster.kubernetes_drain:
+    nodes: [gpu03, gpu04]
+    state: resumed
+  delegate_to: localhost
+"""
+
+RETURN = r"""
+busy:
+  description: For each node that is not empty, its pods, each with C(id), C(user), C(state), C(ends) and C(text).
+  returned: success, and on a timeout
+  type: dict
+evicted:
+  description: The pods that were told to stop, as C(namespace/name).
+  returned: success, and on a timeout
+  type: list
+  elements: str
+changed_nodes:
+  description: The nodes that changed.
+  returned: success
+  type: list
+  elements: str
+failures:
+  description: For each node that failed while the others went on, the C(cause) and the C(remedy).
+  returned: success, and when single nodes failed
+  type: dict
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._fleet.marker import INTENTS
+from ..module_utils._kubernetes import connection, drain, eviction, lease
+from ..module_utils._kubernetes.api import Api
+from ..module_utils._module import run_module
+
+ARGUMENT_SPEC: dict[str, Any] = {
+    **connection.ARGUMENT_SPEC,
+    **eviction.ARGUMENT_SPEC,
+    **lease.ARGUMENT_SPEC,
+    "state": {"type": "str", "choices": ["drained", "resumed"], "default": "drained"},
+    "wait": {"type": "bool", "default": True},
+    "evict": {"type": "bool", "default": True},
+    "reason": {"type": "str", "default": ""},
+    "intent": {"type": "str", "choices": list(INTENTS)},
+    "markers": {"type": "dict", "default": {}},
+    "relabel": {"type": "bool", "default": False},
+    "take_over": {"type": "bool", "default": False},
+    "max_unavailable": {"type": "raw"},
+    "pool_label": {"type": "str"},
+    "groups": {"type": "dict"},
+}
+
+
+def main() -> None:
+    module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
+    run_module(module, lambda: drain.run(Api(module.params), module.params, module.check_mode))
+
+
+if __name__ == "__main__":
+    main()

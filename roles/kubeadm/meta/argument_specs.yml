@@ -1,0 +1,9 @@
+---
+argument_specs:
+  inspect:
+    short_description: Variables of a node that joins with kubeadm
+    options:
+      fleet_kubeadm_registration:
+        description: More settings for kubeadm's `nodeRegistration`, such as `criSocket` or `kubeletExtraArgs`.
+        type: dict
+        default: {}

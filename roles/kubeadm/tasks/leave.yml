@@ -1,0 +1,6 @@
+---
+- name: Delete the Node objects
+  ansible.builtin.import_role:
+    name: gpufleet.cluster.kubernetes
+    tasks_from: delete
+    rolespec_validate: false

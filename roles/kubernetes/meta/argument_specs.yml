@@ -1,0 +1,60 @@
+---
+argument_specs:
+  main:
+    short_description: Variables of a Kubernetes cluster
+    description: The workflows use this role when `fleet_platform` is `kubernetes`, and under OpenPAI and HyperPod on EKS.
+    options:
+      fleet_controller:
+        description: The inventory host that calls the API. It needs the Python library `kubernetes`.
+        type: str
+        default: localhost
+      fleet_kubeconfig:
+        description: >-
+          A kubeconfig on that host. By default the `K8S_AUTH_*` variables, `KUBECONFIG`, `~/.kube/config` or
+          `/etc/kubernetes/admin.conf`.
+        type: str
+      fleet_kubernetes_context:
+        description: Its context. By default the current one.
+        type: str
+      fleet_kubernetes_become:
+        description: Call the API as root. By default only on a remote controller of a kubeadm cluster.
+        type: bool
+      fleet_kubernetes_namespace:
+        description: Where the lock and the smoke pods are.
+        type: str
+        default: kube-system
+      fleet_kubernetes_pool_label:
+        description: The label whose value names a node's pool, for the budget. By default its GPU model.
+        type: str
+      fleet_kubernetes_delete_emptydir_data:
+        description: Evict services that have an `emptyDir` volume on disk, whose data is then lost.
+        type: bool
+        default: false
+      fleet_kubernetes_smoke_image:
+        description: The smoke pod's image. The built-in smoke job needs `/bin/sh` and `python3` in it.
+        type: str
+        default: python:3.12-slim
+      fleet_kubernetes_smoke_pod:
+        description: >-
+          Merged into the smoke pod's `spec`, for such as `runtimeClassName` and `imagePullSecrets`. Its key `container`
+          is merged into the container.
+        type: dict
+        default: {}
+  inspect:
+    short_description: Variables of a Kubernetes node
+    options:
+      fleet_kubernetes_labels:
+        description: Labels that it gets before its smoke pod.
+        type: dict
+        default: {}
+      fleet_kubernetes_taints:
+        description: Taints that it gets then, and keeps, each as `key=value:NoSchedule`.
+        type: list
+        elements: str
+        default: []
+      fleet_kubernetes_resources:
+        description: >-
+          What it must advertise, and the smoke pod asks for. By default one `nvidia.com/gpu` for each GPU that the
+          preflight found. Set it for MIG or shared GPUs.
+        type: dict
+        default: {}

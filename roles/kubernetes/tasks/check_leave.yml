@@ -1,0 +1,17 @@
+---
+- name: Check that the nodes can be emptied
+  gpufleet.cluster.kubernetes_drain:
+    nodes: "{{ _fleet.members }}"
+    intent: removing
+    reason: "{{ _fleet.settings.reason }}"
+    take_over: "{{ _fleet.settings.take_over }}"
+    delete_emptydir_data: >-
+      {{ _fleet.settings.kubernetes_delete_emptydir_data or _fleet.settings.on_timeout == 'force' }}
+    kubeconfig: "{{ _fleet.settings.kubeconfig | default(omit, true) }}"
+    context: "{{ _fleet.settings.kubernetes_context | default(omit, true) }}"
+  delegate_to: "{{ _fleet.settings.controller }}"
+  become: "{{ _fleet.cluster.become }}"
+  when: _fleet.members | length > 0
+  check_mode: true
+  changed_when: _fleet.check_mode and _fleet_result is changed
+  register: _fleet_result

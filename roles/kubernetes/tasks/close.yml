@@ -1,0 +1,20 @@
+---
+- name: Cordon the nodes
+  gpufleet.cluster.kubernetes_drain:
+    nodes: "{{ _fleet.nodes }}"
+    markers: "{{ _fleet.markers }}"
+    evict: "{{ _fleet.workflow in ['drain', 'remove'] }}"
+    wait: false
+    delete_emptydir_data: "{{ _fleet.settings.kubernetes_delete_emptydir_data }}"
+    take_over: "{{ _fleet.settings.take_over }}"
+    max_unavailable: "{{ _fleet.settings.max_unavailable }}"
+    pool_label: "{{ _fleet.settings.kubernetes_pool_label | default(omit, true) }}"
+    groups: "{{ _fleet.cluster.groups | default(omit) }}"
+    actor: "{{ _fleet.actor }}"
+    namespace: "{{ _fleet.settings.kubernetes_namespace }}"
+    lock_timeout: "{{ _fleet.settings.lock_timeout }}"
+    kubeconfig: "{{ _fleet.settings.kubeconfig | default(omit, true) }}"
+    context: "{{ _fleet.settings.kubernetes_context | default(omit, true) }}"
+  delegate_to: "{{ _fleet.settings.controller }}"
+  become: "{{ _fleet.cluster.become }}"
+  register: _fleet_result

@@ -1,0 +1,11 @@
+---
+- name: Delete the remaining pods
+  gpufleet.cluster.kubernetes_wait:
+    nodes: "{{ _fleet.nodes }}"
+    force: true
+    timeout: 5m
+    kubeconfig: "{{ _fleet.settings.kubeconfig | default(omit, true) }}"
+    context: "{{ _fleet.settings.kubernetes_context | default(omit, true) }}"
+  delegate_to: "{{ _fleet.settings.controller }}"
+  become: "{{ _fleet.cluster.become }}"
+  register: _fleet_result

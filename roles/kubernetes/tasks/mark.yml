@@ -1,0 +1,18 @@
+---
+- name: Revoke the join token
+  ansible.builtin.import_tasks: revoke.yml
+
+- name: Say on the nodes why they stay closed
+  gpufleet.cluster.kubernetes_drain:
+    nodes: "{{ _fleet.nodes }}"
+    markers: "{{ _fleet.markers }}"
+    relabel: true
+    wait: false
+    actor: "{{ _fleet.actor }}"
+    namespace: "{{ _fleet.settings.kubernetes_namespace }}"
+    lock_timeout: "{{ _fleet.settings.lock_timeout }}"
+    kubeconfig: "{{ _fleet.settings.kubeconfig | default(omit, true) }}"
+    context: "{{ _fleet.settings.kubernetes_context | default(omit, true) }}"
+  delegate_to: "{{ _fleet.settings.controller }}"
+  become: "{{ _fleet.cluster.become }}"
+  register: _fleet_result

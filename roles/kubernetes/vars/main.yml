@@ -1,0 +1,6 @@
+---
+# Only root can read a control plane node's admin.conf. kubespray and OpenPAI run as the login user.
+_fleet_kubernetes_become: >-
+  {{ _fleet.settings.kubernetes_become if _fleet.settings.kubernetes_become is boolean
+     else _fleet.settings.platform == 'kubernetes' and _fleet.settings.controller != 'localhost'
+          and not _fleet.settings.kubespray_dir | default('') }}
