@@ -1,0 +1,75 @@
+"""add_nodes, drain_nodes and resume_nodes, with real kubeadm and kubelets."""
+
+import base64
+from datetime import UTC, datetime
+
+from lab import kubernetes_objects as objects
+from lab.fleetlab.hosts import Host
+
+MARKER = "gpufleet.cluster/marker"
+DEDICATED = {"key": "nvidia.com/gpu", "value": "present", "effect": "NoSchedule"}
+
+
+def marker(cluster, name):
+    return cluster.get("node", name)["metadata"]["annotations"].get(MARKER, "")
+
+
+def test_a_killed_add_finishes_and_no_user_gets_on_an_unproven_node(cluster):
+    cluster.delete("gpu03", "gpu04")
+    cluster.set_gpu_faults("gpu04", "wrong_results")
+    tolerations = [{"key": "nvidia.com/gpu", "operator": "Exists"}]
+    cluster.apply(*(objects.pod(f"user-{node}", node, tolerations=tolerations) for node in ("gpu03", "gpu04")))
+    # The controller has an old release of the client library, and only root can read its kubeconfig.
+    variables = {
+        "fleet_controller": "ctl",
+        "fleet_kubernetes_labels": {"rack": 7},
+        "fleet_kubernetes_taints": ["nvidia.com/gpu=present:NoSchedule"],
+    }
+
+    killed = cluster.start("add_nodes", "-vvv", **variables)
+    killed.wait_for("PLAY [Run the smoke job]")
+    killed.kill()
+    (token,) = ({key: base64.b64decode(value).decode() for key, value in t["data"].items()} for t in cluster.tokens())
+    assert token["token-secret"] not in killed.output
+    assert 0 < (datetime.fromisoformat(token["expiration"]) - datetime.now(UTC)).total_seconds() < 1000
+    assert "gpufleet.cluster/joining" in str(cluster.get("node", "gpu03")["spec"]["taints"])
+    assert not any(pod["spec"].get("nodeName") for pod in cluster.pods().values())
+
+    play = cluster.play("add_nodes", succeeds=False, **variables)
+    assert play.outcomes == {"gpu03": "added", "gpu04": "failed", "gpu05": "failed"}
+    assert cluster.get("node", "gpu03")["spec"]["taints"] == [DEDICATED]
+    assert cluster.get("node", "gpu03")["metadata"]["labels"]["rack"] == "7"
+    assert cluster.deploy(objects.pod("user-gpu03", "gpu03", tolerations=tolerations))
+    assert marker(cluster, "gpu04").startswith("gpufleet/1 failed:")
+    assert "results are wrong" in marker(cluster, "gpu04")
+    assert not cluster.pods(node="gpu04")
+    assert "gpu05" not in cluster.nodes()
+    assert not cluster.tokens()
+    assert "gpufleet" not in cluster.kubectl("get", "pods,leases", "--namespace=kube-system", "--output=name")
+    assert not Host("gpu03").run("find", "/run", "/var/lib/gpufleet", "-name", "join.json", "-o", "-name", "*-joining")
+
+
+def test_a_drained_node_opens_again_only_with_all_its_gpus(cluster):
+    cluster.advertise("gpu04", 1)
+    job = cluster.occupy("gpu02")
+    cluster.kubectl("cordon", "gpu01")
+    drained = cluster.play("drain_nodes", fleet_nodes="gpu[01-04]", fleet_reason="fan swap")
+    assert drained.outcomes == {"gpu01": "unchanged", "gpu02": "drained", "gpu03": "drained", "gpu04": "drained"}
+    assert marker(cluster, "gpu03").endswith(": fan swap")
+
+    play = cluster.play("resume_nodes", succeeds=False, fleet_nodes="gpu[01-04]", fleet_smoke_timeout=10)
+    assert play.outcomes == {"gpu01": "failed", "gpu02": "resumed", "gpu03": "resumed", "gpu04": "failed"}
+    assert [cluster.is_open(f"gpu0{number}") for number in range(1, 5)] == [False, True, True, False]
+    assert marker(cluster, "gpu01") == ""
+    assert "unhealthy" in marker(cluster, "gpu04")
+    assert "advertises 1 of the 2 nvidia.com/gpu" in marker(cluster, "gpu04")
+    assert cluster.job_state(job) == "Running"
+
+
+def test_a_machine_of_another_cluster_is_not_reset(cluster):
+    cluster.set_gpu_faults("gpu05")
+    Host("gpu05").run("touch", "/etc/kubernetes/kubelet.conf")
+    before = cluster.fingerprint()
+    play = cluster.play("add_nodes", succeeds=False, fleet_nodes="gpu05")
+    assert "joined another cluster" in play.report["nodes"]["gpu05"]["detail"]
+    assert cluster.fingerprint() == before
