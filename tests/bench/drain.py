@@ -42,11 +42,11 @@ def populate(api):
 
 def seconds(api, drain):
     populate(api)
-    assert len(api.items(PODS)) == len(NODES) * PODS_PER_NODE
+    assert len(api.items(PODS, labelSelector="app=owner")) == len(NODES) * PODS_PER_NODE
     started = time.monotonic()
     drain()
     taken = time.monotonic() - started
-    assert not api.items(PODS)
+    assert not api.items(PODS, labelSelector="app=owner")
     return taken
 
 
