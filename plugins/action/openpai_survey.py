@@ -1,0 +1,27 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils._action import FleetAction
+from ..plugin_utils._dev_box import Survey
+from ..plugin_utils._kubespray import survey as kubespray
+from ..plugin_utils._pai import dev_box
+from ..plugin_utils._pai import survey as openpai
+
+
+class ActionModule(FleetAction):
+    argument_spec = {
+        "settings": {"type": "dict", "required": True},
+        "workflow": {"type": "str", "required": True},
+        "survey": {"type": "dict", "required": True},
+    }
+
+    def act(self, options: dict[str, Any]) -> dict[str, Any]:
+        survey = Survey(self, options)
+        with survey.tolerating():
+            kubespray.extend(survey, *dev_box.kubespray(survey.settings))
+        with survey.tolerating():
+            openpai.extend(survey)
+        return {**survey.result, "bases": ["kubespray", "kubernetes"], "one_wave": True}

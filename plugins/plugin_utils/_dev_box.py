@@ -1,0 +1,112 @@
+"""What the kubespray and OpenPAI steps share. They run on one host, beside the operator's checkouts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from ..module_utils._edits import ENCODING
+from ..module_utils._errors import FleetError
+from ..module_utils._text import failure
+from ._action import FleetAction
+from ._file_edit import TextFile
+from ._kubernetes import connection
+
+Failures = dict[str, dict[str, str]]
+
+# These go on without the dev box's files.
+_TOLERANT = ("status", "drain")
+
+
+def text_file(found: Mapping[str, str]) -> TextFile:
+    return TextFile(
+        found["path"], found["content"].encode(ENCODING).decode("utf-8", "surrogateescape"), found["digest"]
+    )
+
+
+def for_transport(text: str) -> str:
+    return text.encode("utf-8", "surrogateescape").decode(ENCODING)
+
+
+def read_nodes(action: FleetAction, settings: Mapping[str, Any]) -> dict[str, Any]:
+    asked = {"pool_label": settings["kubernetes_pool_label"], "group": settings["group"]}
+    return dict(action.require("kubernetes_cluster_info", {**connection(settings), **asked})["nodes"])
+
+
+def gpu_count(candidate: Mapping[str, Any]) -> int | None:
+    found = candidate["gpus"]
+    return candidate["settings"].get("expected_gpus") if found is None else len(found)
+
+
+def sift(names: Iterable[str], attempt: Callable[[list[str]], object]) -> Failures:
+    """The nodes that keep a plan for all of them from working. What fails for no node at all is raised."""
+    every = list(names)
+    fine: list[str] = []
+    failures = {}
+    try:
+        attempt(every)
+    except FleetError:
+        attempt([])
+        for name in every:
+            try:
+                attempt([*fine, name])
+                fine.append(name)
+            except FleetError as error:
+                failures[name] = failure(error.cause, error.remedy)
+    return failures
+
+
+def by_node(call: Callable[[], dict[str, Any]], failures: Failures) -> dict[str, Any]:
+    """The call's result. Its failures by node are collected, so that the other nodes go on."""
+    try:
+        return call()
+    except FleetError as error:
+        if not error.result.get("failures"):
+            raise
+        failures.update(error.result["failures"])
+        return error.result
+
+
+def conclude(failures: Failures, **result: Any) -> dict[str, Any]:
+    if failures:
+        raise FleetError.for_nodes(failures, **result)
+    return {**result, "failures": {}}
+
+
+class Survey:
+    """The result of the Kubernetes survey, on its way through the layers above."""
+
+    def __init__(self, action: FleetAction, options: Mapping[str, Any]) -> None:
+        self.action = action
+        self.settings: Mapping[str, Any] = options["settings"]
+        self.workflow: str = options["workflow"]
+        self.result: dict[str, Any] = {"notes": [], "remnants": [], **options["survey"]}
+        self.may_settle = self.workflow not in _TOLERANT and not action._task.check_mode
+
+    @property
+    def members(self) -> dict[str, Any]:
+        return dict(self.result["members"])
+
+    def add(self, key: str, values: Any) -> None:
+        known = self.result[key]
+        self.result[key] = (
+            {**known, **values} if isinstance(values, Mapping) else list(dict.fromkeys([*known, *values]))
+        )
+
+    def warn(self, text: str) -> None:
+        self.add("obstacles" if self.workflow == "status" else "notes", [text])
+
+    def read_again(self) -> None:
+        """After other work on the cluster has ended."""
+        self.result["members"] = members = read_nodes(self.action, self.settings)
+        self.result["node_facts"] = {name: {"member": True} for name in members}
+
+    @contextmanager
+    def tolerating(self) -> Iterator[None]:
+        try:
+            yield
+        except FleetError as error:
+            if self.workflow not in _TOLERANT:
+                raise
+            self.warn(str(error))

@@ -1,0 +1,55 @@
+"""Adds what kubespray's inventory says to a survey of Kubernetes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils._text import some
+from .. import _following
+from .._dev_box import Survey, text_file
+from .._fleet.inventory import is_address
+from . import inventory
+
+_SETTINGS = ("inventory", "executable", "vars_files", "vault_password_file")
+
+
+def locate(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The checkout, as the options of the kubespray modules."""
+    return {"directory": settings["kubespray_dir"], **{key: settings[f"kubespray_{key}"] for key in _SETTINGS}}
+
+
+def extend(survey: Survey, checkout: Mapping[str, Any], copies: list[str]) -> None:
+    survey.add("cluster", {"kubespray": {"checkout": checkout, "copies": copies}})
+    found = survey.action.require("kubespray_info", {**checkout, "copies": copies}, secret=True)
+    if found["running"] and survey.may_settle:
+        _following.wait_for(survey.action, "kubespray", {**checkout, "nodes": []}, found["running"])
+        survey.read_again()
+    elif found["running"]:
+        survey.warn(f"kubespray is at work for {found['running']['holder']}. A run waits for it.")
+    files = [text_file(file) for file in found["files"]]
+    listed = [file.apply(inventory.read) for file in files]
+    members, first = survey.members, listed[0]
+    for one in listed:
+        survey.add("protected", one.protected)
+        survey.add("remnants", sorted(one.workers - members.keys() - one.protected.keys()))
+    known = survey.result["node_facts"]
+    survey.add(
+        "node_facts", {name: {**known.get(name, {}), "ip": ip} for name, ip in _addresses(first, members).items()}
+    )
+    if survey.workflow != "status":
+        return
+    using = f", with {found['executable']}" if found["executable"] else ""
+    survey.add("facts", {"kubespray": f"{files[0].path}{using}"})
+    survey.add("obstacles", found["obstacles"])
+    if unlisted := sorted(members.keys() - first.hosts.keys()):
+        survey.add("facts", {"Not in its inventory": some(unlisted)})
+    if absent := sorted(first.workers - members.keys()):
+        survey.add("facts", {"Only in its inventory": some(absent)})
+
+
+def _addresses(listed: inventory.Inventory, members: Mapping[str, Any]) -> dict[str, str]:
+    """A node keeps the address that the cluster knows it by."""
+    own = {name: found["ip"].text for name, found in listed.variables.items() if "ip" in found}
+    reported = {name: address for name, node in members.items() for address in node["addresses"][:1]}
+    return {name: ip for name, ip in {**reported, **own}.items() if is_address(ip) and ":" not in ip}

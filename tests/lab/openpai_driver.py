@@ -1,0 +1,60 @@
+"""Drives an OpenPAI lab."""
+
+import json
+
+from standins import paictl
+
+from .driver import OPEN_NODES
+from .fleetlab.openpai import DEPLOY, as_operator
+from .kubernetes_driver import KubernetesCluster
+
+_PLACES = {
+    **{name: f"{DEPLOY}/cluster-cfg/{name}" for name in ("layout.yaml", "services-configuration.yaml", "config.yaml")},
+    "hosts.yml": f"{DEPLOY}/cluster-cfg/hosts.yml",
+    "kubespray's hosts.yml": f"{DEPLOY}/kubespray/inventory/pai/hosts.yml",
+}
+
+
+class OpenpaiCluster(KubernetesCluster):
+    def files_for(self, *workers):
+        """What OpenPAI's installer would have written for these workers."""
+        machines = self.profile.addresses("ctl"), self.profile.addresses(*workers)
+        inventory = paictl.hosts(*machines)
+        return {**paictl.config_files(*machines), "hosts.yml": inventory, "kubespray's hosts.yml": inventory}
+
+    @staticmethod
+    def files():
+        return {name: as_operator(f"cat {path}") for name, path in _PLACES.items()}
+
+    def pushed(self):
+        return self.get("configmap", "pai-configuration")["data"]
+
+    def services(self):
+        """For each that runs, the workers that it was started with."""
+        return self.get("configmap", "pai-services").get("data", {})
+
+    def labelled(self):
+        return {name for name, node in self.nodes().items() if node["metadata"]["labels"].get("pai-worker") == "true"}
+
+    @staticmethod
+    def paictl_calls():
+        """Those that change something."""
+        return [line for line in as_operator(f"cat {DEPLOY}/pai/calls").splitlines() if line not in ("get-id", "pull")]
+
+    @staticmethod
+    def set_paictl_faults(faults):
+        as_operator(f"cat > {DEPLOY}/pai/faults.json", json.dumps(faults))
+
+    def install(self, *workers):
+        """Make OpenPAI and kubespray know just these workers, whatever Kubernetes has."""
+        self.set_paictl_faults({})
+        for name, text in self.files_for(*workers).items():
+            as_operator(f"cat > {_PLACES[name]}", text)
+        self.kubectl("label", "nodes", "--all", "pai-worker-")
+        for command in (f"config push -p {DEPLOY}/cluster-cfg -m service", "service start"):
+            as_operator(f"{DEPLOY}/pai/paictl.py {command}", f"{paictl.CLUSTER_ID}\n")
+        as_operator(f": > {DEPLOY}/pai/calls; rm -rf {DEPLOY}/kubespray/.facts")
+
+    def reset(self):
+        super().reset()
+        self.install(*OPEN_NODES)

@@ -1,0 +1,10 @@
+---
+- name: Install the kubelet on new workers
+  hosts: kube-node
+  any_errors_fatal: true
+  vars:
+    control_plane: "{{ groups['kube-master'] }}"
+    workers: []
+  tasks:
+    - name: Join
+      ansible.builtin.import_tasks: join.yml

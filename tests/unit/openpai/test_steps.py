@@ -1,0 +1,340 @@
+"""The survey and the membership steps, with the modules that they call played by a script."""
+
+import copy
+from types import SimpleNamespace
+
+import pytest
+from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._dev_box import Survey
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import roles, settings
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._kubespray import membership as kubespray
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._kubespray import survey as kubespray_survey
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._pai import dev_box, hived, layout
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._pai import membership as openpai
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._pai import survey as openpai_survey
+from standins import paictl as standin
+
+LAYOUT, SERVICES = "layout.yaml", "services-configuration.yaml"
+MASTER = {"ctl": "10.0.0.1"}
+SPECS = {**roles.every_spec(roles.CLUSTER), **roles.every_spec(roles.HOST)}
+SETTINGS = settings.read(SPECS, {})
+FAILURE = {"cause": "It broke.", "remedy": "Mend it."}
+
+
+def addresses(*numbers):
+    return {f"gpu0{number}": f"10.0.0.1{number}" for number in numbers}
+
+
+def config(*numbers):
+    return {LAYOUT: standin.layout(MASTER, addresses(*numbers)), SERVICES: standin.services(addresses(*numbers))}
+
+
+def hosts(*numbers):
+    return standin.hosts(MASTER, addresses(*numbers))
+
+
+def node(ip, labelled=True, ready=True, registered=True):
+    return {
+        "addresses": [ip],
+        "labels": {"pai-worker": "true"} if labelled else {},
+        "ready": ready,
+        "registered": registered,
+    }
+
+
+def candidates(*numbers, gpus=2, model="NVIDIA H100 80GB HBM3", **variables):
+    own = settings.read(SPECS, {f"fleet_{name}": value for name, value in variables.items()})
+    found = [{"name": model}] * gpus
+    return {name: {"facts": {"ip": ip}, "gpus": found, "settings": own} for name, ip in addresses(*numbers).items()}
+
+
+class Site:
+    """Takes an action plugin's place. Each module is a method, and `calls` has those that change something."""
+
+    def __init__(self):
+        self._task, self.task_vars = SimpleNamespace(check_mode=False), {}
+        self.local, self.pushed = config(1, 2), config(1, 2)
+        self.inventories = {"/ks/hosts.yml": hosts(1, 2), "/cfg/hosts.yml": hosts(1, 2)}
+        self.nodes = {name: node(ip) for name, ip in {**MASTER, **addresses(1, 2)}.items()}
+        self.calls, self.runs, self.busy, self.failing = [], [], set(), set()
+        self.cluster_id, self.pending, self.running, self.obstacles = standin.CLUSTER_ID, False, {}, []
+        self.does_its_work = True
+
+    def require(self, module, options, secret=False):
+        self.runs.append(module)
+        return copy.deepcopy(getattr(self, module)(**options))
+
+    def kubernetes_cluster_info(self, **_):
+        return {"nodes": self.nodes}
+
+    def kubernetes_node(self, nodes, state, **_):
+        if not self._task.check_mode:
+            self.calls.append(f"Node {state} {' '.join(nodes)}")
+        if busy := self.busy.intersection(nodes):
+            raise FleetError.for_nodes(dict.fromkeys(busy, FAILURE))
+        for name in () if self._task.check_mode else nodes:
+            self.nodes.pop(name) if state == "absent" else self.nodes.setdefault(name, node("", False, False, False))
+
+    def kubespray_info(self, **_):
+        files = [{"path": path, "content": text, "digest": "d"} for path, text in self.inventories.items()]
+        return {"files": files, "running": self.running, "executable": "ap", "obstacles": self.obstacles}
+
+    def files_write(self, edits, backup):
+        self.calls.append("inventory")
+        self.inventories.update({edit["path"]: edit["content"] for edit in edits if "content" in edit})
+        return {"backups": []}
+
+    def kubespray(self, nodes, state=None, job=None, allow_unreachable=(), **_):
+        result = {"changed": True, "not_reset": list(allow_unreachable)}
+        if not job:
+            return result
+        self.calls.append(f"kubespray {state} {' '.join(nodes)}" if job["start"] else "wait for kubespray")
+        for name in set(nodes) - self.failing if state == "present" and self.does_its_work else ():
+            self.nodes[name]["registered"] = True
+        if failing := self.failing.intersection(nodes):
+            result = FleetError.for_nodes(dict.fromkeys(failing, FAILURE), **result).as_result()
+        return {"progress": [], "log": "", "result": result}
+
+    def paictl_info(self, **_):
+        files = {name: {"path": f"/cfg/{name}", "content": text, "digest": "d"} for name, text in self.local.items()}
+        state = {"pending": self.pending, "running": {}, "cluster_id": self.cluster_id}
+        return {"files": files, "pulled": self.pushed, "digest": "d", **state}
+
+    def paictl(self, contents=None, edits=(), restart=False, **_):
+        self.calls.append("restart" if restart else "edit" if contents else "settle")
+        self.pushed, self.pending = contents or self.pushed, False
+        self.local.update({edit["path"][5:]: edit["content"] for edit in edits if edit["content"]})
+        for worker in layout.read(self.pushed[LAYOUT]).workers if restart and self.does_its_work else ():
+            self.nodes[worker.hostname]["labels"] = {"pai-worker": "true"}
+        return {"progress": [], "log": "", "result": {"changed": True, "notes": ["Finished."]}}
+
+    def survey(self, workflow="add"):
+        base = {key: {} for key in ("cluster", "protected", "node_facts", "facts")}
+        base.update(members=self.nodes, obstacles=[])
+        survey = Survey(self, {"settings": SETTINGS, "workflow": workflow, "survey": base})
+        with survey.tolerating():
+            kubespray_survey.extend(survey, *dev_box.kubespray(SETTINGS))
+            openpai_survey.extend(survey)
+        return survey.result
+
+    @property
+    def joiner(self):
+        return kubespray.Membership(self, SETTINGS, {"checkout": {}, "copies": []})
+
+    @property
+    def pai(self):
+        return openpai.Membership(self, SETTINGS)
+
+    def joined(self, *numbers):
+        self.nodes.update({name: node(ip, labelled=False) for name, ip in addresses(*numbers).items()})
+
+
+@pytest.fixture
+def site():
+    return Site()
+
+
+def failures(call, *arguments):
+    with pytest.raises(FleetError) as error:
+        call(*arguments)
+    return {name: f"{found['cause']} {found['remedy']}" for name, found in error.value.result["failures"].items()}
+
+
+def test_the_survey_finds_what_is_half_done_in_two_module_runs(site):
+    site.local = config(1, 2, 3, 4)
+    site.local[SERVICES] = standin.services(addresses(1, 3, 6))
+    site.inventories["/cfg/hosts.yml"] = hosts(1, 2, 7).replace(
+        "    etcd:\n      hosts:\n", "    etcd:\n      hosts:\n        gpu01:\n"
+    )
+    site.joined(3, 5)
+    found = site.survey()
+    assert found["incomplete"] == ["gpu02", "gpu03", "gpu05"]  # No cell, no label, and nothing at all.
+    assert set(found["remnants"]) == {"gpu04", "gpu06", "gpu07"}
+    assert found["protected"] == {"ctl": "a master", "gpu01": "an etcd member"}
+    assert site.runs == ["kubespray_info", "paictl_info"]
+
+
+@pytest.mark.parametrize(
+    ("workflow", "check", "calls"),
+    [("add", False, ["wait for kubespray", "settle"]), ("add", True, []), ("drain", False, []), ("status", False, [])],
+)
+def test_only_a_run_that_changes_membership_settles_earlier_work(site, workflow, check, calls):
+    site.pending, site.running, site._task.check_mode = True, {"id": "j", "holder": "ann"}, check
+    found = site.survey(workflow)
+    assert site.calls == calls
+    assert len(found["notes"] + found["obstacles"]) == (1 if calls else 2)
+
+
+def test_a_broken_file_stops_an_add_but_not_a_drain(site):
+    site.local[LAYOUT] = "machine-list: ["
+    assert "layout.yaml" in site.survey("drain")["notes"][0]
+    with pytest.raises(FleetError, match=r"layout\.yaml"):
+        site.survey("add")
+
+
+def test_status_names_the_obstacles(site):
+    site.local, site.obstacles = config(1, 2, 4), ["No ansible-playbook."]
+    site.joined(3)
+    said = "\n".join(site.survey("status")["obstacles"])
+    for words in (
+        "No ansible-playbook",
+        "gpu03 is in Kubernetes, but not",
+        "lists gpu04, which",
+        "differ in machine-list",
+    ):
+        assert words in said
+
+
+def test_plans_change_nothing_warn_of_the_pause_and_show_no_password(site):
+    site._task.check_mode = True
+    plans = [site.joiner.plan_join(candidates(3)), site.pai.enroll(candidates(3))]
+    assert site.calls == []
+    assert "JOB SUBMISSION PAUSES" in plans[1]["plan"][-1]
+    assert [len(plan["diff"]) for plan in plans] == [2, 2]
+    assert standin.LOGIN_PASSWORD not in str(plans)
+    assert standin.ADMIN_PASSWORD not in str(plans)
+
+
+def test_a_missing_ansible_playbook_fails_before_any_edit(site):
+    site.obstacles = ["ansible-playbook is not installed."]
+    with pytest.raises(FleetError, match="not installed"):
+        site.joiner.join(candidates(3))
+    assert site.calls == []
+
+
+def test_a_node_with_a_taken_address_fails_alone(site):
+    site._task.check_mode, nodes = True, candidates(3, 4)
+    nodes["gpu03"]["facts"] = {"ip": "10.0.0.11"}
+    assert list(failures(site.joiner.plan_join, nodes)) == ["gpu03"]
+
+
+def test_the_node_is_closed_before_kubespray_runs(site):
+    site.failing = {"gpu04"}
+    assert list(failures(site.joiner.join, candidates(3, 4))) == ["gpu04"]
+    assert site.calls == ["inventory", "Node present gpu03 gpu04", "kubespray present gpu03 gpu04"]
+    assert set(site.inventories.values()) == {hosts(1, 2, 3, 4)}
+
+
+def test_a_join_that_only_kubespray_believes_in_fails(site, monkeypatch):
+    monkeypatch.setattr(kubespray.time, "sleep", lambda seconds: None)
+    site.does_its_work = False
+    assert "no kubelet has registered" in failures(site.joiner.join, candidates(3))["gpu03"]
+
+
+def test_a_removal_rechecks_deletes_what_kubespray_left_and_edits_last(site):
+    site.inventories = dict.fromkeys(site.inventories, hosts(1, 2, 3, 4, 5, 6))
+    site.joined(3, 4, 5)
+    site.busy, site.failing = {"gpu03"}, {"gpu04"}
+    assert failures(site.joiner.leave, list(addresses(3, 4, 5, 6))).keys() == {"gpu03", "gpu04"}
+    assert site.calls == ["kubespray absent gpu04 gpu05", "Node absent gpu05", "inventory"]
+    assert set(site.inventories.values()) == {hosts(1, 2, 3, 4)}
+
+
+def test_a_dead_node_that_the_inventory_lacks_is_listed_for_its_removal(site):
+    site.nodes["gpu03"] = node("10.0.0.13", ready=False)
+    assert "not reset" in site.joiner.leave(["gpu03"])["details"]["gpu03"]
+    assert site.calls == ["inventory", "kubespray absent gpu03", "Node absent gpu03", "inventory"]
+    assert set(site.inventories.values()) == {hosts(1, 2)}
+
+
+def test_an_add_and_a_removal_each_restart_once(site):
+    site.joined(3, 4)
+    for _ in range(2):
+        site.pai.enroll(candidates(3, 4))
+    assert site.local == site.pushed == config(1, 2, 3, 4)
+    for _ in range(2):
+        site.pai.withdraw(candidates(3, 4))
+    assert site.local == site.pushed == config(1, 2)
+    assert site.calls == ["restart", "restart"]
+
+
+@pytest.mark.parametrize(("local", "pushed"), [((1, 2, 3), (1, 2)), ((1, 2), (1, 2, 3)), ((1, 2, 3), (1, 2, 3))])
+def test_a_half_done_manual_add_is_finished(site, local, pushed):
+    site.local, site.pushed = config(*local), config(*pushed)
+    site.joined(3)
+    site.pai.enroll(candidates(3))
+    assert site.local == site.pushed == config(1, 2, 3)
+    assert site.calls == ["restart"]
+
+
+def test_a_stale_copy_overwrites_nothing_and_shows_no_value(site):
+    site.pushed[SERVICES] = site.pushed[SERVICES].replace(standin.ADMIN_PASSWORD, "changed-by-ann")
+    site.joined(3)
+    with pytest.raises(FleetError, match=r"differ in rest-server\.") as error:
+        site.pai.enroll(candidates(3))
+    assert "changed-by-ann" not in str(error.value)
+    assert not site.pai.withdraw(candidates(3))["changed"]  # It was never in the files, so they do not matter.
+    assert site.calls == []
+
+
+def test_a_copy_saved_another_way_is_not_stale(site):
+    def windows(files):
+        texts = {name: text.replace("    cluster-type: k8s\n", "") for name, text in files.items()}
+        return {name: "\xef\xbb\xbf# ours\r\n" + text.replace("\n", "\r\n") for name, text in texts.items()}
+
+    site.local = windows(site.local)
+    site.joined(3)
+    site.pai.enroll(candidates(3))
+    assert (site.local, site.pushed) == (windows(config(1, 2, 3)), config(1, 2, 3))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (standin.CLUSTER_ID, "other", "would rename lab-pai"),
+        ("rest-server:", "hadoop:", "drop hivedscheduler"),
+        ("    cluster-type: k8s\n", "", "would rewrite"),
+    ],
+)
+def test_a_push_that_paictl_would_spoil_is_refused(site, old, new, cause):
+    site.local[SERVICES] = site.pushed[SERVICES] = site.pushed[SERVICES].replace(old, new)
+    site.joined(3)
+    with pytest.raises(FleetError, match=cause):
+        site.pai.enroll(candidates(3))
+    assert site.calls == []
+
+
+def test_a_layout_entry_with_no_node_blocks_all_but_its_own_removal(site):
+    site.local, site.pushed = config(1, 2, 4), config(1, 2, 4)
+    site.joined(3)
+    with pytest.raises(FleetError, match="lists gpu04, which Kubernetes lacks"):
+        site.pai.enroll(candidates(3))
+    site.pai.withdraw({"gpu04": {"settings": {}}})
+    assert (site.pushed, site.calls) == (config(1, 2), ["restart"])
+
+
+def test_a_missing_label_fails_the_node(site):
+    site.joined(3)
+    site.does_its_work = False
+    assert "lacks the label" in failures(site.pai.enroll, candidates(3))["gpu03"]
+
+
+@pytest.mark.parametrize(
+    ("odd", "words"),
+    [
+        (candidates(4, gpus=8), "Set fleet_openpai_machine_type to one of"),
+        (candidates(4, gpus=8, openpai_machine_type="h100"), "8 GPUs, and the sku h100 has 2"),
+        (candidates(4, openpai_virtual_cluster="typo"), "Set fleet_openpai_virtual_cluster to one of: default."),
+        (candidates(4, openpai_sku={"mem": "1Gi"}), "Set fleet_openpai_machine_type."),
+    ],
+)
+def test_a_node_that_does_not_fit_stays_out_alone(site, odd, words):
+    site.joined(3, 4)
+    assert words in failures(site.pai.enroll, {**odd, **candidates(3)})["gpu04"]
+    assert site.pushed == config(1, 2, 3)
+
+
+def test_new_hardware_brings_its_skus(site):
+    device = {"type": "nvidia.com/gpu", "model": "B200", "count": 8}
+    new = {
+        "openpai_machine_type": "b200",
+        "openpai_sku": {"mem": "2000Gi", "cpu": {"vcore": 224}, "computing-device": device},
+        "openpai_hived_sku": {"cpu": "27", "memory": "250000Mi"},
+        "openpai_virtual_cluster": "blackwell",
+    }
+    site.joined(3, 4)
+    site.pai.enroll(candidates(3, 4, gpus=8, model="NVIDIA B200", **new))
+    cells = hived.read(site.pushed[SERVICES])
+    assert layout.read(site.pushed[LAYOUT]).find("gpu04").machine_type == "b200"
+    assert (cells.nodes["gpu04"], cells.gpus(cells.types["b200-NODE-POOL"])) == (["b200-NODE-POOL"], 8)
+    assert [(quota.virtual_cluster, quota.number) for quota in cells.quotas] == [("default", 2), ("blackwell", 2)]
