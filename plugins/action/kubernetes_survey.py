@@ -65,7 +65,7 @@ def _permissions(workflow: str, settings: Mapping[str, Any], joins: bool) -> lis
 def _obstacles(found: Mapping[str, Any], settings: Mapping[str, Any], joins: bool) -> Iterator[FleetError]:
     if found["denied"]:
         yield FleetError(
-            f"Our credentials may not {some(found['denied'], 20)}.", "docs/kubernetes.md has the roles to grant."
+            f"Our credentials may not {some(found['denied'], 20)}.", "Grant the roles in examples/kubernetes-rbac.yml."
         )
     if joins and not found["cluster"]["discovery"]:
         yield FleetError(

@@ -58,11 +58,9 @@ def measure(cluster):
     kubectl = ["kubectl", "drain", "--ignore-daemonsets", *NODES]
     theirs = seconds(api, lambda: subprocess.run(kubectl, check=True, capture_output=True))
     met = theirs / ours >= TARGET
-    print(f"kubernetes_drain, with Ansible's start-up  {ours:.1f} s")
-    print(f"kubectl drain                              {theirs:.1f} s")
-    print(
-        f"ratio                                      {theirs / ours:.1f} (target {TARGET:g} or more: {'met' if met else 'MISSED'})"
-    )
+    print(f"kubernetes_drain  {ours:.1f} s, with Ansible's start-up")
+    print(f"kubectl drain     {theirs:.1f} s")
+    print(f"ratio             {theirs / ours:.1f} (target {TARGET:g} or more: {'met' if met else 'MISSED'})")
     return met
 
 

@@ -9,7 +9,8 @@ from . import kubernetes_objects as objects
 from .driver import OPEN_NODES, Cluster
 from .fleetlab import kubernetes
 from .fleetlab.hosts import Host
-from .fleetlab.machine import run, wait_until
+from .fleetlab.kubernetes_control_plane import SERVER
+from .fleetlab.machine import CHECKOUT, run, wait_until
 
 OURS = "gpufleet.cluster/"
 _WORKERS = (*OPEN_NODES, "gpu05")
@@ -60,6 +61,14 @@ class KubernetesCluster(Cluster):
 
     def tokens(self):
         return self.get("secrets", "--namespace=kube-system", "--field-selector=type=bootstrap.kubernetes.io/token")
+
+    def documented_credentials(self):
+        """The account of the example roles, in the variables that AWX's credential sets."""
+        self.kubectl("apply", f"--filename={CHECKOUT}/examples/kubernetes-rbac.yml")
+        ca = self.scratch / "ca.crt"
+        ca.write_text(Host("ctl").run("cat", "/etc/kubernetes/pki/ca.crt"))
+        token = self.kubectl("create", "token", "gpufleet", "--namespace=kube-system").strip()
+        return {"K8S_AUTH_HOST": SERVER, "K8S_AUTH_API_KEY": token, "K8S_AUTH_SSL_CA_CERT": str(ca)}
 
     def deploy(self, workload):
         """Apply a pod, Job, Deployment or StatefulSet, and return its pods once all are ready."""

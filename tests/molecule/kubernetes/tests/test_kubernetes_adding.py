@@ -19,14 +19,13 @@ def test_a_killed_add_finishes_and_no_user_gets_on_an_unproven_node(cluster):
     cluster.set_gpu_faults("gpu04", "wrong_results")
     tolerations = [{"key": "nvidia.com/gpu", "operator": "Exists"}]
     cluster.apply(*(objects.pod(f"user-{node}", node, tolerations=tolerations) for node in ("gpu03", "gpu04")))
-    # The controller has an old release of the client library, and only root can read its kubeconfig.
     variables = {
-        "fleet_controller": "ctl",
         "fleet_kubernetes_labels": {"rack": 7},
         "fleet_kubernetes_taints": ["nvidia.com/gpu=present:NoSchedule"],
     }
 
-    killed = cluster.start("add_nodes", "-vvv", **variables)
+    # The controller has an old release of the client library, and only root can read its kubeconfig.
+    killed = cluster.start("add_nodes", "-vvv", fleet_controller="ctl", **variables)
     killed.wait_for("PLAY [Run the smoke job]")
     killed.kill()
     (token,) = ({key: base64.b64decode(value).decode() for key, value in t["data"].items()} for t in cluster.tokens())
@@ -35,7 +34,7 @@ def test_a_killed_add_finishes_and_no_user_gets_on_an_unproven_node(cluster):
     assert "gpufleet.cluster/joining" in str(cluster.get("node", "gpu03")["spec"]["taints"])
     assert not any(pod["spec"].get("nodeName") for pod in cluster.pods().values())
 
-    play = cluster.play("add_nodes", succeeds=False, **variables)
+    play = cluster.play("add_nodes", succeeds=False, environment=cluster.documented_credentials(), **variables)
     assert play.outcomes == {"gpu03": "added", "gpu04": "failed", "gpu05": "failed"}
     assert cluster.get("node", "gpu03")["spec"]["taints"] == [DEDICATED]
     assert cluster.get("node", "gpu03")["metadata"]["labels"]["rack"] == "7"

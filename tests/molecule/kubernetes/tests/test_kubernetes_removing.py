@@ -11,17 +11,21 @@ def test_a_removal_waits_for_a_job_and_a_budget_and_gets_past_a_dead_node(cluste
     first = cluster.deploy(objects.stateful_set("db", "gpu03"))["db-0"]
     cluster.deploy(objects.stateful_set("cache", "gpu04", terminationGracePeriodSeconds=1))
     cluster.stop_kubelet("gpu04")
-    unreachable = cluster.write_yaml({"all": {"hosts": {"gpu04": {"ansible_port": 2222, "ansible_ssh_args": "-S none"}}}})
+    unreachable = cluster.write_yaml(
+        {"all": {"hosts": {"gpu04": {"ansible_port": 2222, "ansible_ssh_args": "-S none"}}}}
+    )
     arguments = ("remove_nodes", "-i", cluster.inventory, "-i", unreachable)
 
-    play = cluster.start(*arguments, fleet_nodes="gpu03,gpu04")
+    play = cluster.start(*arguments, environment=cluster.documented_credentials(), fleet_nodes="gpu03,gpu04")
     play.wait_for("Waiting up to")
     assert "the disruption budget web needs 1 healthy pods" in play.output
     assert f"(Job {job}, running)" in play.output
     assert "gpu04" not in cluster.nodes()
     assert guarded["metadata"]["uid"] in {pod["metadata"]["uid"] for pod in cluster.pods("web", "gpu03").values()}
     # The same name on another node must not hold the drain up.
-    wait_until(lambda: cluster.pods("db").get("db-0", first)["spec"].get("nodeName") in ("gpu01", "gpu02"), "db-0 to move")
+    wait_until(
+        lambda: cluster.pods("db").get("db-0", first)["spec"].get("nodeName") in ("gpu01", "gpu02"), "db-0 to move"
+    )
 
     cluster.kubectl("delete", "pdb", "web")
     wait_until(lambda: not cluster.pods("web", "gpu03"), "web to be evicted")
@@ -51,14 +55,6 @@ def test_only_force_ends_work_on_a_dead_node(cluster):
 def test_plans_and_refusals_change_nothing(cluster):
     cluster.deploy(objects.deployment("web", "gpu03"))
     cluster.deploy(objects.deployment("cache", "gpu04", volumes=[{"name": "data", "emptyDir": {}}]))
-    cluster.apply({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "viewer"}})
-    reader = {"kind": "ClusterRole", "rules": [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]}]}
-    binding = {
-        "kind": "ClusterRoleBinding",
-        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "viewer"},
-        "subjects": [{"kind": "ServiceAccount", "name": "viewer", "namespace": "default"}],
-    }
-    cluster.apply(*({"apiVersion": "rbac.authorization.k8s.io/v1", "metadata": {"name": "viewer"}, **o} for o in (reader, binding)))
     before = cluster.fingerprint()
 
     plan = cluster.play("remove_nodes", "--check", "--diff", succeeds=False, fleet_nodes="gpu[03-04]")
@@ -68,13 +64,9 @@ def test_plans_and_refusals_change_nothing(cluster):
 
     assert "control plane" in cluster.play("remove_nodes", succeeds=False, fleet_nodes="ctl").report["error"]
 
-    # As AWX's credential gives them.
-    ca = cluster.scratch / "ca.crt"
-    ca.write_text(cluster.sh("ctl", "cat /etc/kubernetes/pki/ca.crt"))
-    token = cluster.kubectl("create", "token", "viewer").strip()
-    server = cluster.kubectl("config", "view", "--output=jsonpath={.clusters[0].cluster.server}")
-    awx = {"K8S_AUTH_HOST": server, "K8S_AUTH_API_KEY": token, "K8S_AUTH_SSL_CA_CERT": str(ca)}
+    awx = cluster.documented_credentials()
+    cluster.kubectl("delete", "rolebinding", "gpufleet", "--namespace=kube-system")
     denied = cluster.start("remove_nodes", "-vvv", environment=awx, fleet_nodes="gpu03").finish(succeeds=False)
-    assert "may not patch nodes" in denied.report["error"]
-    assert token not in denied.output
+    assert "may not get leases" in denied.report["error"]
+    assert awx["K8S_AUTH_API_KEY"] not in denied.output
     assert cluster.fingerprint() == before

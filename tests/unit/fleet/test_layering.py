@@ -1,0 +1,92 @@
+"""Platforms that build on other roles, and what their surveys may say."""
+
+import pytest
+from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
+from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.member import Member
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import report, steps
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.begin import begin
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.context import Context
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.record import record
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.run import Run
+
+HOSTS = {"n1": {}, "n2": {}, "new": {}, "renamed": {"ansible_host": "10.0.0.1"}}
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def planned(workflow, survey=None, members=(), **variables):
+    run = Run(workflow, report.now(), "me", check_mode=False, anchor="n1", inventory=list(HOSTS))
+    given = {
+        f"fleet_{name}": value for name, value in {"platform": "kubernetes", "max_unavailable": 9, **variables}.items()
+    }
+    context = Context(given, {**HOSTS, "localhost": {}}, {})
+    begin(run, context)
+    known = {member.name: vars(member) for member in (Member("n1", gpus=2), Member("n2.example.org"), *members)}
+    result = {"members": known, "cluster": {}, "facts": {}, "obstacles": [], "bases": ["kubeadm"], **(survey or {})}
+    record(run, "survey", "localhost", {"aliases": {"10.0.0.1": "n1"}, **result}, context)
+    if run.error:
+        raise FleetError(run.error)
+    return run
+
+
+def test_each_step_comes_from_the_first_role_that_has_it():
+    run = planned("remove", nodes="n1")
+    suppliers = {step: steps.inputs(run, step, "n1")["role"] for step in run.nodes["n1"].steps}
+    assert suppliers == {
+        **dict.fromkeys(("plan_leave", "stop", "leave"), "kubeadm"),
+        **dict.fromkeys(("close", "recheck"), "kubernetes"),
+    }
+    assert "stop" not in planned("remove", {"without": ["stop"]}, nodes="n1").nodes["n1"].steps
+
+
+def test_one_wave_waits_for_all_before_any_leaves():
+    route = planned("remove", {"one_wave": True}, nodes="n1").nodes["n1"].steps
+    assert "recheck" not in route
+    assert route.index("wait") < route.index("stop")
+
+
+@pytest.mark.parametrize(("typed", "name", "host"), [("10.0.0.1", "n1", "n1"), ("n2", "n2.example.org", "n2")])
+def test_a_member_is_found_by_its_address_or_short_name(typed, name, host):
+    assert {node.name: node.host for node in planned("remove", nodes=typed).nodes.values()} == {name: host}
+
+
+@pytest.mark.parametrize("workflow", ["add", "remove"])
+def test_a_member_under_another_inventory_name_is_neither_new_nor_gone(workflow):
+    with pytest.raises(FleetError, match="renamed has the address of the cluster's node n1"):
+        planned(workflow, nodes="renamed")
+
+
+def test_a_remnant_is_cleared_away_and_its_machine_is_not_touched():
+    assert planned("remove", {"remnants": ["new"]}, nodes="new").nodes["new"].steps == ["plan_leave", "leave"]
+
+
+def test_a_node_whose_device_plugin_is_dead_does_not_pass_for_a_cpu_worker():
+    closed = {"open": False, "intent": "drained"}
+    members = [Member("n1", gpu_type="unknown", **closed), Member("new", **closed)]
+    nodes = planned("resume", members=members, nodes="n1,new").nodes
+    assert {name: node.settings["preflight"].get("expected_gpus") for name, node in nodes.items()} == {
+        "n1": None,
+        "new": 0,
+    }
+
+
+def test_only_a_platform_that_creates_machines_grows_to_a_count():
+    with pytest.raises(FleetError, match="select nodes to remove or drain"):
+        planned("add", group="gpu", count=3)
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"msg": "Module result deserialization failed", "module_stderr": '  File "<stdin>", line 1\nSyntaxError: x\n'},
+        {"msg": "ansible-core requires a minimum of Python version 3.8. Current version: 3.7.3"},
+    ],
+)
+def test_an_old_python_is_refused_with_the_remedy(result):
+    run = planned("add", nodes="new")
+    record(run, "preflight", "new", {"failed": True, **result})
+    assert "too old" in run.nodes["new"].detail
+    assert "ansible_python_interpreter" in run.nodes["new"].remedy
