@@ -66,14 +66,18 @@ class Plan:
 
 
 def plan(nodes: dict[str, Node], request: Request) -> Plan:
-    selected = request.select(nodes)
+    every = request.select(nodes)
+    selected = [node for node in every if not node.recovering]
+    # Any change to such a node's state or reason can break off its recovery.
+    only_closes = request.state == "drained" and not request.take_over
+    refused = {n.name: recovering(n.reason) for n in every if n.recovering and not (n.closed and only_closes)}
+    planned = Plan(failures=refused)
     if request.state == "resumed":
-        return _plan_opening(selected, request)
+        return _plan_opening(planned, selected, request)
     if request.budget:
         request.budget.check([node.as_member() for node in nodes.values()], request.names)
     if not request.force:
         _refuse_to_end_jobs(selected, request.state)
-    planned = Plan()
     for node in selected:
         if node.base == "FUTURE":  # It can run nothing, and a state change would bring it to life.
             continue
@@ -96,8 +100,7 @@ def _refuse_to_end_jobs(selected: Iterable[Node], state: str) -> None:
         raise FleetError(f"Draining {names} while it powers up would requeue {jobs}.", "Run again once it is up.")
 
 
-def _plan_opening(selected: Iterable[Node], request: Request) -> Plan:
-    planned = Plan()
+def _plan_opening(planned: Plan, selected: Iterable[Node], request: Request) -> Plan:
     for node in selected:
         if node.open:
             continue
@@ -115,6 +118,10 @@ def closed_by_another(node: Node) -> dict[str, str]:
     return failure(
         f"Somebody else closed it: {node.reason or node.state}.", "Ask them, or adopt it with fleet_take_over=true."
     )
+
+
+def recovering(reason: str) -> dict[str, str]:
+    return failure(f"HyperPod is recovering it ({reason}).", "Run again once that has ended.")
 
 
 def invalid_registration(node: Node) -> dict[str, str]:

@@ -12,6 +12,8 @@ from .._fleet.member import Member
 from .._text import some
 
 RESERVATION_PREFIX = "gpufleet_proving_"
+# Exactly these reasons have SageMaker HyperPod recover a node.
+RECOVERY_REASONS = ("Action:Replace", "Action:Reboot")
 
 
 @dataclass
@@ -90,6 +92,10 @@ class Node:
         """Slurm's own "Not responding" is nobody's decision."""
         claimed = self.base == "FUTURE" or self.reason not in ("", "Not responding")
         return self.out and claimed and self.intent is None
+
+    @property
+    def recovering(self) -> bool:
+        return self.out and self.reason in RECOVERY_REASONS
 
     @property
     def failed_a_job(self) -> bool:
