@@ -1,0 +1,66 @@
+"""Pairs instances with the names that Slurm or Kubernetes has for them."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any, Iterable, Mapping
+
+from .._errors import FleetError
+from .api import HyperPod
+from .model import EKS_PREFIX, Cluster, Instance
+
+# A scheduler's nodes by name, as slurm_node_info or kubernetes_cluster_info returns them.
+SchedulerNodes = Mapping[str, Mapping[str, Any]]
+
+
+def usual_name(cluster: Cluster, instance: Instance) -> str:
+    if cluster.orchestrator == "eks":
+        return instance.id and EKS_PREFIX + instance.id
+    return instance.address and f"ip-{instance.address.replace('.', '-')}"
+
+
+def by_name(cluster: Cluster, instances: Iterable[Instance], listed: SchedulerNodes) -> dict[str, Instance]:
+    """An instance with no name yet, or whose name its successor has taken, is under its id."""
+    # Slurm's agent can be set to use other names, and NodeAddr is the instance's either way.
+    by_address = {node.get("address"): name for name, node in listed.items()} if cluster.orchestrator == "slurm" else {}
+    named: dict[str, Instance] = {}
+    for instance in sorted(instances, key=lambda item: (item.leaving, item.status == "Failure", -item.launched)):
+        name = usual_name(cluster, instance)
+        if name and name not in listed:
+            name = by_address.get(instance.address, name)
+        named[name if name and name not in named else instance.key] = instance
+    return named
+
+
+def describe(api: HyperPod, group: str | None, listed: SchedulerNodes) -> dict[str, Any]:
+    """The cluster and its nodes, as hyperpod_node_info returns them."""
+    if not all(isinstance(node, Mapping) for node in listed.values()):
+        raise FleetError(
+            "scheduler_nodes holds something other than nodes.", "Pass a result's `nodes`, not the result."
+        )
+    cluster = api.cluster()
+    instances = api.locate(api.instances(cluster, cluster.group(group).name if group else None))
+    protected = cluster.protected(None)
+    nodes = [
+        {
+            "name": name,
+            "instance_id": instance.id,
+            "logical_id": instance.logical_id,
+            "group": instance.group,
+            "instance_type": instance.type,
+            "worker": instance.group not in protected,
+            "address": instance.address,
+            "ssm_target": cluster.ssm_target(instance),
+            "status": instance.status,
+            "message": instance.message,
+            "state": listed.get(name, {}).get("state", instance.status),
+            "reason": listed.get(name, {}).get("reason", instance.message),
+        }
+        for name, instance in by_name(cluster, instances, listed).items()
+    ]
+    summary = {key: getattr(cluster, key) for key in ("name", "arn", "status", "orchestrator", "continuous")}
+    return {
+        "changed": False,
+        "cluster": {**summary, "groups": {name: asdict(found) for name, found in cluster.groups.items()}},
+        "nodes": sorted(nodes, key=lambda node: (node["group"], node["name"])),
+    }
