@@ -1,0 +1,196 @@
+"""The provision step: grows a group, and closes each new node as soon as the scheduler lists it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ...module_utils._errors import FleetError
+from ...module_utils._fleet.marker import NEVER_OPENED
+from ...module_utils._hyperpod import growth
+from ...module_utils._hyperpod.growth import Growth
+from ...module_utils._hyperpod.model import Instance
+from ...module_utils._text import some
+from .. import _duration
+from . import record
+from .record import Record
+from .site import Site, follow
+from .view import View, recovery
+
+_WINDOW = "HyperPod opens new nodes itself, so each is open until this run closes it."
+
+
+class Provisioning:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._group: str = site.settings["group"]
+        self._count: int = site.settings["count"]
+        self._view = site.view()
+        self._growth = self._growing(self._count, {})
+        self._shortfalls: list[str] = []
+        self._changed = False
+        growth.check(self._view.cluster, self._group, self._count, site.protected_groups)
+        self._record = record.load(site.api.tags(self._view.cluster), self._group)
+
+    def _growing(self, count: int, progress: dict[str, Any], check_mode: bool = False) -> Growth:
+        return Growth(self._site.api, self._group, count, progress, self._site.protected_groups, check_mode=check_mode)
+
+    @property
+    def _instances(self) -> dict[str, Instance]:
+        every = self._view.instances.items()
+        return {name: item for name, item in every if item.group == self._group and not item.leaving}
+
+    @property
+    def _new(self) -> dict[str, Instance]:
+        return {name: item for name, item in self._instances.items() if self._record and self._record.covers(item)}
+
+    @property
+    def _target(self) -> int:
+        return self._view.cluster.group(self._group).target
+
+    def run(self, check_mode: bool, inventory: Sequence[str]) -> dict[str, Any]:
+        before = self._target
+        # What would stop the request stops the run here, before the first change.
+        self._growing(self._count, {}, check_mode=True).step()
+        is_due = bool(self._record) or sum(item.running for item in self._instances.values()) < self._count
+        plan = self._plan(before) if is_due else []
+        if is_due:
+            self._site.scheduler.check_smoke_job()
+        if is_due and not check_mode:
+            self._watch()
+            self._view = self._site.view()
+        names, notes = self._to_prove(check_mode)
+        if not (is_due or names or self._shortfalls):
+            notes.append(f"{self._group} has {before} nodes, which is not below fleet_count={self._count}.")
+        if self._target > before:
+            notes.append(
+                f"If Terraform or CloudFormation manages the cluster, raise its count of {self._group} to"
+                f" {self._target}. Applying the old count would end random nodes, with their jobs."
+            )
+        return {
+            "changed": self._changed or self._target > before or (check_mode and is_due),
+            "members": self._view.members,
+            "aliases": self._view.aliases,
+            "provisioned": names,
+            "hosts": self._view.hosts(names, inventory),
+            "plan": plan,
+            "notes": notes,
+            "shortfall": " ".join(self._shortfalls),
+        }
+
+    def _plan(self, target: int) -> list[str]:
+        call = "BatchAddClusterNodes" if self._view.cluster.continuous else "UpdateCluster"
+        first = f"grow {self._group} from {target} to {self._count} with {call} (capacity and permission not known yet)"
+        if target >= self._count:
+            first = f"finish the add to {self._group} that is under way"
+        return [first, "close each new node as it appears, then check, prove and open it (names not known yet)"]
+
+    def _watch(self) -> None:
+        api, cluster = self._site.api, self._view.cluster
+        if self._record is None:
+            listed, instances = self._view.listed, self._instances
+            starting = {n for n, i in instances.items() if i.status == "Pending" or not (i.running or n in listed)}
+            record.delete(api, cluster, self._group)  # There is none; this tries the permission that we need last.
+            self._record = self._covering(starting)
+            self._record.save(api, cluster, self._group)
+        seconds = _duration.seconds(self._site.settings["hyperpod_timeout"], "fleet_hyperpod_timeout")
+        if waiting := follow(self._step, seconds):
+            self._shortfalls.append(
+                f"After {seconds} s: {some(f'{name}: {what}' for name, what in waiting.items())}. HyperPod goes on, and"
+                " opens the nodes that it gets. Run again to close and prove them."
+            )
+        unclosed = {name for name in self._new if not self._is_marked(name)}
+        sound = {name for name, item in self._instances.items() if item.status != "Failure"}
+        if unclosed & sound or len(sound) < self._target:
+            self._covering(unclosed).save(api, cluster, self._group)
+        else:
+            record.delete(api, cluster, self._group)
+
+    def _covering(self, names: set[str]) -> Record:
+        instances = self._instances
+        return Record.covering([instances[n] for n in sorted(names)], [instances[n] for n in instances.keys() - names])
+
+    def _is_marked(self, name: str) -> bool:
+        return bool(self._view.members.get(name, {}).get("intent"))
+
+    def _step(self) -> dict[str, str]:
+        try:
+            waiting = self._growth.step()
+        except FleetError as error:
+            if not error.result.get("lasting"):
+                raise
+            waiting = self._settle_for_less(error)
+        site = self._site
+        instances = site.api.locate(self._growth.instances)
+        self._view = View(self._growth.cluster or self._view.cluster, instances, site.scheduler.nodes(), {})
+        troubles = self._close_new()
+        for name, instance in self._new.items():
+            if instance.status == "Failure":  # The growth knows whether HyperPod will try it again.
+                continue
+            waiting.pop(instance.key, None)
+            if what := troubles.get(name) or self._outstanding(name, instance):
+                waiting[name] = what
+        return waiting
+
+    def _settle_for_less(self, error: FleetError) -> dict[str, str]:
+        """The nodes that HyperPod did grant must still be closed, so the first failure does not end the watch."""
+        if self._shortfalls:
+            return {}
+        self._shortfalls.append(str(error))
+        granted = min(self._site.api.cluster().group(self._group).target, self._count)
+        instances = self._growth.instances
+        self._growth = self._growing(granted, {"requested": granted})
+        self._growth.instances = instances
+        return {self._group: "reading what was granted"}
+
+    def _close_new(self) -> dict[str, str]:
+        take_over = self._site.settings["take_over"]
+        names = [
+            name
+            for name in self._new
+            if (node := self._view.members.get(name))
+            and not (node["intent"] or recovery(node) or (node["foreign"] and not take_over))
+            # Slurm would requeue the job that such a node is starting for, and refuses the whole batch.
+            and not (node["busy"] and "POWERING_UP" in node["state"])
+        ]
+        if not names:
+            return {}
+        try:
+            self._site.scheduler.close(names)
+        except FleetError as error:  # HyperPod reloads Slurm as nodes come.
+            return dict.fromkeys(names, f"OPEN, and not closed yet: {error.cause.rstrip('.')}")
+        self._changed = True
+        for name in names:
+            self._view.members[name]["intent"] = "joining"
+        return {}
+
+    def _outstanding(self, name: str, instance: Instance) -> str:
+        node = self._view.members.get(name)
+        if not instance.running:
+            return instance.condition + ", closed" * self._is_marked(name)
+        if node is None:
+            return f"{self._view.scheduler} does not list it yet"
+        if recovery(node):
+            return f"HyperPod is recovering it ({node['reason']})"
+        return "" if node["responding"] and (node["intent"] or node["foreign"]) else f"it is {node['state']}"
+
+    def _to_prove(self, check_mode: bool) -> tuple[list[str], list[str]]:
+        """The nodes that can be proven now, and notes on the jobs that got onto any."""
+        members, new = self._view.members, self._new
+        closed = {
+            name: item
+            for name, item in self._instances.items()
+            if item.running and (node := members.get(name))
+            if node["intent"] in NEVER_OPENED or (name in new and node["foreign"] and not recovery(node))
+        }
+        if not closed:
+            return [], []
+        # With no reason, it is under the reservation of our own interrupted smoke job.
+        if occupied := [name for name in closed if members[name]["working"] and members[name]["reason"]]:
+            self._shortfalls.append(
+                f"{some(occupied)} stays closed and unproven while it runs a job. Run again when that has ended."
+            )
+        jobs = self._site.scheduler.jobs_since({name: item.launched for name, item in closed.items()}, members)
+        lines = [f"  {n}: {job['id']} ({job['user']}, {job['state'].lower()})" for n in jobs for job in jobs[n]]
+        note = "\n".join([f"{_WINDOW} These jobs got on:", *lines]) if lines else f"{_WINDOW} No job was found on them."
+        return sorted(name for name in closed if name not in occupied), [note]

@@ -1,0 +1,146 @@
+"""What HyperPod's steps ask of Slurm or Kubernetes, through those platforms' own modules."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, Dict, List
+
+from ...module_utils._errors import FleetError
+from ...module_utils._text import failure, some
+from .._action import FleetAction
+from .._kubernetes import connection
+
+Nodes = Dict[str, Dict[str, Any]]
+Failures = Dict[str, Dict[str, str]]
+Jobs = Dict[str, List[Dict[str, str]]]
+
+
+class Scheduler:
+    role: str
+    # The base role's steps that HyperPod does itself.
+    without: tuple[str, ...]
+
+    def __init__(self, action: FleetAction, settings: Mapping[str, Any], actor: str) -> None:
+        self._action = action
+        self._settings = settings
+        self._marking = {"actor": actor, "lock_timeout": settings["lock_timeout"], "wait": False}
+
+    def nodes(self) -> Nodes:
+        raise NotImplementedError
+
+    def records(self) -> dict[str, Any]:
+        """What hyperpod_controller returns, where there is a controller."""
+        return {"cluster_arn": "", "addresses": {}, "controller_group": "", "login_group": "", "departed": []}
+
+    def check_smoke_job(self) -> None:
+        """Refuse now what would fail on every new node."""
+
+    def close(self, names: Sequence[str]) -> None:
+        raise NotImplementedError
+
+    def jobs_since(self, launches: Mapping[str, float], nodes: Nodes) -> Jobs:
+        """The users' jobs that started on each node since its launch."""
+        return {name: nodes[name]["jobs"] for name in launches if nodes[name]["jobs"]}
+
+    def objection(self, name: str, node: Mapping[str, Any]) -> dict[str, str] | None:
+        """Why the node must not go, however empty it is."""
+        return None
+
+    def retire(self, nodes: Nodes, aliases: Sequence[str]) -> Failures:
+        """The last look before these nodes' instances are deleted. Returns those that must stay."""
+        raise NotImplementedError
+
+    def _joining(self) -> dict[str, Any]:
+        return {**self._marking, "intent": "joining", **{key: self._settings[key] for key in ("reason", "take_over")}}
+
+    @contextmanager
+    def _check_mode(self) -> Iterator[None]:
+        task = self._action._task
+        was, task.check_mode = task.check_mode, True
+        try:
+            yield
+        finally:
+            task.check_mode = was
+
+    def _failures(self, module: str, options: dict[str, Any]) -> Failures:
+        try:
+            self._action.require(module, options)
+        except FleetError as error:
+            if not error.result.get("failures"):
+                raise
+            return dict(error.result["failures"])
+        return {}
+
+
+class Slurm(Scheduler):
+    role = "slurm"
+    without = ("inspect", "plan_join", "prepare", "join", "start", "plan_leave", "stop", "leave")
+
+    def _run(self, module: str, **options: Any) -> dict[str, Any]:
+        return self._action.require(module, {"prefix": self._settings["slurm_prefix"], **options})
+
+    def nodes(self) -> Nodes:
+        return dict(self._run("slurm_node_info")["nodes"])
+
+    def records(self) -> dict[str, Any]:
+        return self._run("hyperpod_controller")
+
+    def check_smoke_job(self) -> None:
+        job = {"command": "true", "user": self._settings["smoke_user"], "arguments": self._settings["slurm_smoke_args"]}
+        with self._check_mode():
+            self._run("slurm_smoke_test", nodes=[], **job)
+
+    def close(self, names: Sequence[str]) -> None:
+        self._run("slurm_drain", nodes=list(names), **self._joining())
+
+    def jobs_since(self, launches: Mapping[str, float], nodes: Nodes) -> Jobs:
+        return dict(self._run("hyperpod_controller", jobs_since=dict(launches))["jobs"])
+
+    def objection(self, name: str, node: Mapping[str, Any]) -> dict[str, str] | None:
+        if node["reservations"]:
+            return failure(
+                f"It is in the reservation {some(node['reservations'])}, which Slurm could drop with it.",
+                f"Take it out with `scontrol update ReservationName={node['reservations'][0]} Nodes-={name}`.",
+            )
+        if node["queued_jobs"] and self._settings["on_timeout"] != "force":
+            queued = some(f"{job['id']} ({job['user']})" for job in node["queued_jobs"])
+            return failure(
+                f"Queued job {queued} asks for it by name, and Slurm would end that job.",
+                "Free the job with `scontrol update JobId=ID ReqNodeList=`, or set fleet_on_timeout=force.",
+            )
+        return None
+
+    def retire(self, nodes: Nodes, aliases: Sequence[str]) -> Failures:
+        failures = {
+            name: failure(f"It is {node['state']}, no longer closed and empty.", "Run again.")
+            for name, node in nodes.items()
+            if node["busy"] or not node["closed"]
+        }
+        # Setting a node down reads it once more, under the lock, and refuses a job.
+        if names := [name for name in nodes if name not in failures]:
+            self._run("hyperpod_controller", departing=list(aliases))
+            options = {"prefix": self._settings["slurm_prefix"], "nodes": names, "state": "down", **self._marking}
+            failures.update(self._failures("slurm_drain", options))
+        return failures
+
+
+class Kubernetes(Scheduler):
+    role = "kubernetes"
+    without = ()
+
+    def nodes(self) -> Nodes:
+        return dict(self._action.require("kubernetes_cluster_info", connection(self._settings))["nodes"])
+
+    def close(self, names: Sequence[str]) -> None:
+        options = {"nodes": list(names), "namespace": self._settings["kubernetes_namespace"], "evict": False}
+        self._action.require("kubernetes_drain", {**connection(self._settings), **self._joining(), **options})
+
+    def retire(self, nodes: Nodes, aliases: Sequence[str]) -> Failures:
+        # The Node carries our marker, so it goes last. In check mode this only finds it closed and empty.
+        with self._check_mode():
+            options = {**connection(self._settings), "nodes": list(nodes), "state": "absent"}
+            return self._failures("kubernetes_node", options)
+
+
+BY_ORCHESTRATOR: dict[str, type[Scheduler]] = {"slurm": Slurm, "eks": Kubernetes}

@@ -1,0 +1,51 @@
+"""One cluster as a step reaches it: AWS from this process, and its scheduler through modules on the task's host."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Callable
+
+from ...module_utils._hyperpod.api import HyperPod
+from .._waiting import show_progress, slices
+from .schedulers import Scheduler
+from .view import View
+
+_POLL_SECONDS = 3
+
+
+def connect(settings: Mapping[str, Any]) -> HyperPod:
+    names = {"cluster_name": "cluster", "region": "region", "profile": "profile", "assume_role_arn": "role_arn"}
+    return HyperPod({option: settings[f"hyperpod_{name}"] for option, name in names.items()})
+
+
+@dataclass
+class Site:
+    api: HyperPod
+    scheduler: Scheduler
+    settings: Mapping[str, Any]
+    # What the survey found: for each group with no workers, what its nodes are.
+    protected_groups: Mapping[str, str]
+
+    def view(self) -> View:
+        cluster = self.api.cluster()
+        instances = self.api.locate(self.api.instances(cluster))
+        return View(cluster, instances, self.scheduler.nodes(), self.protected_groups)
+
+
+def follow(step: Callable[[], dict[str, str]], seconds: int) -> dict[str, str]:
+    """Repeat a step until it waits for nothing or the time is up, and return what it still waits for."""
+
+    def look(limit: int) -> dict[str, str]:
+        deadline = time.monotonic() + limit
+        while True:
+            time.sleep(min(_POLL_SECONDS, limit))
+            if not (waiting := step()) or time.monotonic() >= deadline:
+                return waiting
+
+    for waiting, left in slices(look, seconds):
+        if not (waiting and left):
+            break
+        show_progress(waiting, left)
+    return waiting

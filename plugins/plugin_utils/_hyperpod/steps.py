@@ -1,0 +1,39 @@
+"""The hyperpod role's own steps. docs/architecture.md lists the keys of `_fleet` and of a result."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils._errors import FleetError
+from .._action import FleetAction
+from . import survey, withdrawal
+from .provision import Provisioning
+from .schedulers import BY_ORCHESTRATOR
+from .site import Site, connect
+
+NAMES = ("identify", "survey", "provision", "plan_withdraw", "withdraw")
+
+
+def take(action: FleetAction, step: str, fleet: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str, Any]:
+    settings, inventory = fleet["settings"], action.task_vars["groups"]["all"]
+    if step == "identify":
+        return survey.identify(settings)
+    api = connect(settings)
+    if step == "survey":
+        cluster = api.cluster()
+        scheduler = BY_ORCHESTRATOR[cluster.orchestrator](action, settings, fleet["actor"])
+        return survey.survey(api, cluster, scheduler, fleet, base, inventory)
+    found = fleet["cluster"]["hyperpod"]
+    api.addresses.update(found["addresses"])
+    scheduler = BY_ORCHESTRATOR[found["orchestrator"]](action, settings, fleet["actor"])
+    site = Site(api, scheduler, settings, found["protected_groups"])
+    if step == "provision":
+        return Provisioning(site).run(fleet["check_mode"], inventory)
+    if step == "plan_withdraw":
+        result = withdrawal.plan(site, fleet["nodes"], fleet["check_mode"])
+    else:
+        result = withdrawal.Withdrawal(site, fleet["nodes"]).run()
+    if result["failures"]:
+        raise FleetError.for_nodes(**result)
+    return result

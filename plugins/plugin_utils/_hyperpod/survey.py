@@ -1,0 +1,166 @@
+"""The survey step: the scheduler's own survey, joined with HyperPod's instances."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ...module_utils._errors import FleetError
+from ...module_utils._hyperpod import controller
+from ...module_utils._hyperpod.api import HyperPod
+from ...module_utils._hyperpod.model import EKS_PREFIX, INSTANCE_ID, Cluster, Instance
+from ...module_utils._text import some
+from .. import _duration
+from .._fleet.gate import MEMBERS_PER_MODEL
+from . import record
+from .schedulers import BY_ORCHESTRATOR, Scheduler
+from .site import connect
+from .view import View
+
+
+def identify(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Try the credentials, and find out what schedules the cluster."""
+    if not settings["hyperpod_cluster"]:
+        raise FleetError("fleet_hyperpod_cluster is not set.", "Set it to the cluster's name or ARN.")
+    _duration.seconds(settings["hyperpod_timeout"], "fleet_hyperpod_timeout")
+    cluster = connect(settings).cluster()
+    if cluster.orchestrator == "slurm" and settings["controller"] == "localhost" and not controller.CONFIG.exists():
+        raise FleetError(f"Slurm schedules {cluster.name}.", "Set fleet_controller to its controller's inventory host.")
+    return {"changed": False, "base": BY_ORCHESTRATOR[cluster.orchestrator].role}
+
+
+def survey(
+    api: HyperPod,
+    cluster: Cluster,
+    scheduler: Scheduler,
+    fleet: Mapping[str, Any],
+    base: Mapping[str, Any],
+    inventory: Sequence[str],
+) -> dict[str, Any]:
+    settings, records = fleet["settings"], scheduler.records()
+    # Clusters often share a range of addresses, and then their nodes' names too.
+    if records["cluster_arn"] not in ("", cluster.arn):
+        raise FleetError(
+            f"It is the controller of {records['cluster_arn']}, and fleet_hyperpod_cluster is {cluster.arn}.",
+            "Correct one of the two.",
+        )
+    instances = api.instances(cluster)
+    api.addresses.update({item.id: records["addresses"].get(item.id, "") for item in instances if not item.address})
+    api.locate(instances)
+    protected_groups = _protected_groups(cluster, instances, settings, records, base)
+    view = View(cluster, instances, base["members"], protected_groups)
+    if cluster.orchestrator == "eks" and not view.members and any(instance.running for instance in instances):
+        raise FleetError(
+            f"Kubernetes lists none of the instances of {cluster.name}.",
+            "Point fleet_kubeconfig and fleet_kubernetes_context at its EKS cluster.",
+        )
+    aliases = view.aliases
+    spellings = {**{name.lower(): name for name in view.instances}, **aliases}
+    for name in fleet["selected"]:
+        if name not in view.instances and name.lower() in spellings:
+            aliases.setdefault(name, spellings[name.lower()])
+    selected = [aliases.get(name, name) for name in fleet["selected"]]
+    if fleet["workflow"] == "add":
+        _refuse_strangers(view, selected)
+    groups: dict[str, list[str]] = {name: [] for name in cluster.groups if name not in protected_groups}
+    for name, member in view.members.items():
+        for group in member["groups"]:
+            groups.setdefault(group, []).append(name)
+    ours = {"orchestrator": cluster.orchestrator, "protected_groups": protected_groups, "addresses": api.addresses}
+    status = fleet["workflow"] == "status"
+    return {
+        "changed": base["changed"],
+        "bases": [scheduler.role],
+        "without": list(scheduler.without),
+        "cluster": {"become": True, **base["cluster"], "groups": groups, "hyperpod": ours},
+        "members": view.members,
+        "groups": list(groups),
+        "protected": {**view.protected, **base["protected"]},
+        "aliases": aliases,
+        "remnants": view.remnants,
+        "departed": _departed(view, selected, records["departed"]),
+        # A count is not reached until they have all gone, while fleet_idle never waits for a job.
+        "unfinished": view.unfinished(settings["group"], busy_too=not settings["idle"]),
+        "hosts": view.hosts(_needing_hosts(view, fleet, selected), inventory),
+        "notes": [*base.get("notes", ()), *(_notes(view) if status else ())],
+        "facts": {**base["facts"], **_facts(view)} if status else {},
+        "obstacles": [*base["obstacles"], *_obstacles(api, cluster)] if status else [],
+    }
+
+
+def _protected_groups(
+    cluster: Cluster,
+    instances: Sequence[Instance],
+    settings: Mapping[str, Any],
+    records: Mapping[str, Any],
+    base: Mapping[str, Any],
+) -> dict[str, str]:
+    roles = {records["login_group"]: "a login node", records["controller_group"]: "a Slurm controller"}
+    recorded = {group: what for group, what in roles.items() if group in cluster.groups}
+    named = settings["hyperpod_protected_groups"]
+    found = {**cluster.protected([] if named is None and recorded else named), **recorded}
+    addresses = {item["address"] for item in base["cluster"].get("controllers", ())}
+    return {**found, **{item.group: "a Slurm controller" for item in instances if item.address in addresses}}
+
+
+def _refuse_strangers(view: View, selected: Sequence[str]) -> None:
+    known = {*view.members, *view.protected, *view.aliases}
+    if strangers := [name for name in selected if name not in known and name.partition(".")[0] not in known]:
+        raise FleetError(
+            f"{some(strangers)} is not a node of {view.cluster.name}, and only HyperPod can make one.",
+            "Grow a group with fleet_group and fleet_count.",
+        )
+
+
+def _departed(view: View, selected: Sequence[str], recorded: Sequence[str]) -> list[str]:
+    """The selected names that are no typo, should they turn out to be no member."""
+    if set(selected) & set(view.unfinished(None)):
+        return list(selected)
+    gone, prefix = {*view.ghosts, *recorded}, len(EKS_PREFIX)
+    return [
+        name
+        for name in selected
+        if name in gone or INSTANCE_ID.fullmatch((name[prefix:] if name.startswith(EKS_PREFIX) else name).lower())
+    ]
+
+
+def _needing_hosts(view: View, fleet: Mapping[str, Any], selected: Sequence[str]) -> list[str]:
+    """Only a preflight runs on a node: on those that may open, and on a few others to compare them with."""
+    settings = fleet["settings"]
+    members = [name for name in selected if name in view.members]
+    if fleet["workflow"] not in ("add", "resume"):
+        return members if settings["on_timeout"] == "resume" else []
+    groups = {settings["group"], *(group for name in members for group in view.members[name]["groups"])}
+    peers = [n for n, m in view.members.items() if m["open"] and m["responding"] and groups.intersection(m["groups"])]
+    return [*members, *peers[:MEMBERS_PER_MODEL]]
+
+
+def _facts(view: View) -> dict[str, str]:
+    cluster, instances = view.cluster, view.instances.values()
+    sizes = (
+        f"{name} {sum(item.running for item in instances if item.group == name)} of {group.target}"
+        for name, group in cluster.groups.items()
+    )
+    return {
+        "HyperPod": f"{cluster.arn}, {cluster.status}" + ", continuous" * cluster.continuous,
+        "Groups": ", ".join(sizes),
+    }
+
+
+def _notes(view: View) -> list[str]:
+    unlisted = [f"{name} ({item.condition})" for name, item in view.instances.items() if name not in view.members]
+    notes = {
+        f"Instances that are not workers in {view.scheduler}": unlisted,
+        "Slurm still lists these, whose instances are gone": view.ghosts,
+    }
+    return [f"{heading}: {some(names)}." for heading, names in notes.items() if names]
+
+
+def _obstacles(api: HyperPod, cluster: Cluster) -> list[str]:
+    found = [f"Adding and deleting wait while {cluster.busy}."] if cluster.busy else []
+    try:
+        tags = api.tags(cluster)
+        begun = [group for group in cluster.groups if record.load(tags, group)]
+    except FleetError as error:
+        return [*found, f"add_nodes: {error}"]
+    return found + [f"An add to {group} is unfinished, so its new nodes may be open. Run it again." for group in begun]
