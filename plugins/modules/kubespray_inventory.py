@@ -11,7 +11,7 @@ description:
   - A new host takes the C(ansible_*) settings of the last worker that has any, with its own addresses.
   - Lines that need no change stay byte for byte. Writes are atomic, keep owner and mode, and never overwrite a
     concurrent edit. A diff hides comments and every value that could be a secret.
-  - It takes files up to 8 MiB, with 500,000 YAML values and 64 levels of nesting.
+  - It takes files up to 8 MiB, with 250,000 values and 64 levels of nesting.
 author:
   - The gpufleet.cluster maintainers (@gpufleet)
 extends_documentation_fragment:

@@ -12,7 +12,7 @@ description:
   - The result must pass OpenPAI's own checks, or nothing is written.
   - Lines that need no change stay byte for byte. Writes are atomic, keep owner and mode, and never overwrite a
     concurrent edit. A diff hides comments and every value that could be a secret.
-  - It takes files up to 8 MiB, with 500,000 YAML values and 64 levels of nesting.
+  - It takes files up to 8 MiB, with 250,000 values and 64 levels of nesting.
 author:
   - The gpufleet.cluster maintainers (@gpufleet)
 extends_documentation_fragment:

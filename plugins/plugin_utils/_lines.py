@@ -7,6 +7,11 @@ from dataclasses import dataclass
 from ..module_utils._errors import FleetError
 
 
+def plain(text: str) -> str:
+    """Ansible hands over subclasses of str, which PyYAML does not take, and some survive str()."""
+    return str.__str__(text)
+
+
 @dataclass(frozen=True)
 class Frame:
     bom: str
@@ -17,6 +22,7 @@ class Frame:
 
     @classmethod
     def around(cls, text: str) -> Frame:
+        text = plain(text)
         body = text.lstrip("\ufeff")
         if "\0" in body:
             raise FleetError("It is not UTF-8 text, or holds control characters.", "Save it as plain UTF-8.")

@@ -6,6 +6,7 @@ hidden too, as old passwords end up there.
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator
 
@@ -56,6 +57,8 @@ def _yaml(text: str) -> str:
         if node is hived and node.style == "|":
             start, end = literal_body(source, node)
             shown = _yaml(source[start:end])
+        elif node is hived:
+            shown = json.dumps(_yaml(node.text))
         else:
             shown = source[start:end] if _is_harmless(node) else _hide(source[start:end])
         pieces += [_hide_comments(source[done:start]), shown]

@@ -10,6 +10,7 @@ from ...module_utils._errors import FleetError
 from .._lines import Frame
 from .inventory_source import Source, Variable
 
+_LONGEST_LINE = 16_384
 SECTION = re.compile(r"\[([^:\]\s]+)(?::(hosts|children|vars))?\]\s*(?:#.*)?")
 # A word as shlex reads it, with its quotes.
 _WORD = re.compile(r"""(?:[^\s"'\\#]|\\.|"(?:\\.|[^"\\])*"|'[^']*')+|#.*""")
@@ -26,6 +27,8 @@ class IniSource(Source):
         for number, line in enumerate(map(str.strip, self._lines), 1):
             if not line:
                 continue
+            if len(line) > _LONGEST_LINE:
+                raise FleetError(f"Line {number} is longer than {_LONGEST_LINE:,} characters.", "Shorten it.")
             if line[0] in "#;":
                 if self._ends.get(group) == number - 1 and not (self.mentions and self.mentions[-1].group == group):
                     self._ends[group] = number

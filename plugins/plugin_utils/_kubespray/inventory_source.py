@@ -13,8 +13,9 @@ from ansible.errors import AnsibleError
 from ansible.plugins.inventory import expand_hostname_range
 
 from ...module_utils._errors import FleetError
+from .._yaml.tree import MOST_VALUES
 
-MOST_HOSTS = 200_000
+_LONGEST_PATTERN = 300
 _RANGE = re.compile(r"\[([^\]:]*):([^\]:]*)[^\]]*\]")
 _PORT = re.compile(r"([^:\[]*(?:\[[^\]]*\][^:\[]*)*):\d+")
 
@@ -51,15 +52,19 @@ class Source(ABC):
         """The text without any mention of these hosts, none of which is in a range."""
 
     def mention(self, group: str, pattern: str, line: int, variables: dict[str, Variable]) -> Mention:
+        if len(pattern) > _LONGEST_PATTERN:
+            raise FleetError(f"Line {line}: A host's name is over {_LONGEST_PATTERN} characters long.", "Correct it.")
         with_port = _PORT.fullmatch(pattern)
         pattern = with_port.group(1) if with_port else pattern
         ranges = _RANGE.findall(pattern)
         try:
-            self.listed += math.prod(_length(first, last) for first, last in ranges)
-            if self.listed > MOST_HOSTS:
-                raise FleetError(f"Line {line}: The groups list more than {MOST_HOSTS:,} hosts.", "Check the ranges.")
+            self.listed += math.prod(_length(first, last) for first, last in ranges) * (1 + len(variables))
+            if self.listed > MOST_VALUES:
+                raise FleetError(
+                    f"Line {line}: It has more than {MOST_VALUES:,} hosts and settings.", "Check the ranges."
+                )
             names = expand_hostname_range(pattern) if ranges else [pattern]
-        except (AnsibleError, ValueError, RecursionError):
+        except (AnsibleError, ValueError):
             raise FleetError(f"Line {line}: A range of hosts is not valid.", "Write it as gpu[01:08].") from None
         self.mentions.append(Mention(group, names, line, variables))
         return self.mentions[-1]

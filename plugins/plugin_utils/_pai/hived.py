@@ -24,12 +24,16 @@ def read(text: str) -> Config | None:
 def cell_types_for(
     config: Config, peers: Iterable[str], machine_type: str | None = None, gpus: int | None = None
 ) -> list[str]:
-    """The chains for a new node: those of the machines of its type, that of the type's name, or the one that fits."""
+    """The chains for a new node: those of the machines of its type, or else the one with that type's name.
+
+    A type that HiveD has not seen is new hardware, even if it has as many GPUs as the old.
+    """
     usual = Counter(tuple(config.nodes[peer]) for peer in peers if peer in config.nodes)
     fitting = [chains for chains in usual if _has_gpus(config, chains, gpus)]
     if not fitting and machine_type in config.types:
         fitting = [(hived_add.choose_chain(config, machine_type).name,)]
-    fitting = fitting or [(chain.name,) for chain in config.chains]
+    if not (fitting or machine_type):
+        fitting = [(chain.name,) for chain in config.chains]
     fitting = [chains for chains in fitting if _has_gpus(config, chains, gpus)]
     if len(fitting) == 1:
         return list(fitting[0])

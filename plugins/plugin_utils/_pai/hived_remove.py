@@ -38,8 +38,13 @@ def take_out(document: Document, config: Config, nodes: Collection[str], given: 
             losses.append((chain, leaves, quotas))
     named_holds = any(quota.virtual_cluster == given for _, _, quotas in losses for quota in quotas)
     for chain, leaves, quotas in losses:
-        loser = _loser(chain, quotas, given, named_holds, spare=_unassigned(config, chain) >= leaves)
-        _cut(document, [quota for quota in quotas if quota.virtual_cluster == loser], leaves)
+        spare = _unassigned(config, chain)
+        loser = _loser(chain, quotas, given, named_holds, spare=spare >= leaves)
+        if _cut(document, [quota for quota in quotas if quota.virtual_cluster == loser], leaves) > spare:
+            raise FleetError(
+                f"The quota of {loser} in {chain.name} does not cover these nodes, and the rest is taken.",
+                "Remove each virtual cluster's share of the nodes separately, or move quota to it first.",
+            )
 
 
 def _is_doomed(cell: Cell, nodes: Collection[str]) -> bool:
@@ -87,8 +92,8 @@ def _loser(chain: CellType, quotas: Sequence[Quota], given: str | None, named_ho
     raise ask(f"{cause} One must give up the nodes.", "virtual_cluster", holders)
 
 
-def _cut(document: Document, quotas: Sequence[Quota], leaves: int) -> None:
-    """The largest cells go first, and none is split into smaller ones."""
+def _cut(document: Document, quotas: Sequence[Quota], leaves: int) -> int:
+    """The largest cells go first, and none is split into smaller ones. Returns the leaves that are left to cut."""
     for quota in sorted(quotas, key=lambda quota: -len(quota.type.levels)):
         taken = min(quota.number, leaves // quota.type.leaves)
         leaves -= taken * quota.type.leaves
@@ -96,3 +101,4 @@ def _cut(document: Document, quotas: Sequence[Quota], leaves: int) -> None:
             document.remove(quota.siblings, [quota.entry])
         elif taken:
             document.replace(quota.entry.value.get("cellNumber"), quota.number - taken)
+    return leaves

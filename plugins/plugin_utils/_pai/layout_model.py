@@ -115,7 +115,10 @@ class Layout:
             if (node := machine.entry.get(flag)) is not ABSENT and node.value not in ("true", "false"):
                 raise node.error(f"OpenPAI does not understand this {flag}.", 'Write "true" or "false", in quotes.')
         if machine.machine_type not in self.skus:
-            raise machine.entry.error(f"machine-sku does not define the machine-type of {machine.hostname}.", "Add it.")
+            raise machine.entry.error(
+                f"{machine.hostname} has the machine-type {machine.machine_type!r}, which machine-sku does not define.",
+                f"Use one of: {some(self.skus)}.",
+            )
         if machine.master and machine.worker:
             raise machine.entry.error(f"{machine.hostname} is both master and worker.", "Remove its pai-worker.")
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import re
 
 from .._yaml.document import Document
+from .._yaml.spelling import double_quoted
 from .._yaml.tree import Node
 
 _MARKER = re.compile(r"^(---|\.\.\.)(\s|$)", re.MULTILINE)
@@ -48,7 +48,7 @@ class Services:
         if config.style == "|":
             edited = self._document.spliced(self._start, self._end, text)
         else:
-            edited = self._document.spliced(config.start, config.end, json.dumps(text, ensure_ascii=False))
+            edited = self._document.spliced(config.start, config.end, double_quoted(text))
         if Document(Services(edited).hived).root.value != Document(text).root.value:
             raise config.error("The way this is written does not allow a safe edit.", "Write `config: |`.")
         return edited

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import json
 import re
+import sys
 from dataclasses import dataclass
 from typing import Any
 
+import yaml
+
+from .._lines import plain
 from .tree import Entry, Node, plain_value
 
 # Not a date, and harmless inside brackets too.
@@ -22,6 +26,11 @@ class Quoted:
 def like(model: Node, text: str) -> Quoted:
     """Text, quoted as the model is."""
     return Quoted(text, model.style if model.style in ("'", '"') else "")
+
+
+def double_quoted(text: str) -> str:
+    """On one line."""
+    return yaml.safe_dump(plain(text), default_style='"', width=sys.maxsize, allow_unicode=True).rstrip("\n")
 
 
 def meaning(value: Any) -> Any:
@@ -76,7 +85,7 @@ class Speller:
             node = value.value
             if node.anchor:
                 return f"*{node.anchor}"
-            return f"!<{node.tag}> {json.dumps(node.value)}" if node.tag else self.inline(node.value)
+            return f"!<{node.tag}> {double_quoted(node.text)}" if node.tag else self.inline(node.value)
         if isinstance(value, (str, Quoted)):
             return self._text(value if isinstance(value, Quoted) else Quoted(value, ""))
         return "" if value is None and not self.strict else json.dumps(value)
@@ -90,7 +99,7 @@ class Speller:
         simple = _BARE.fullmatch(value.text) and not self.strict
         if simple and (value.quote or plain_value(value.text) == value.text):
             return f"{value.quote}{value.text}{value.quote}"
-        return json.dumps(value.text, ensure_ascii=False)
+        return double_quoted(value.text)
 
     def _copied(self, entry: Entry, column: int) -> list[str]:
         """An entry's value as it is written, so that its quoting and a !vault block survive."""

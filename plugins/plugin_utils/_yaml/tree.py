@@ -5,6 +5,7 @@ PyYAML's own composer forgets where an alias stood and has no limits, so the tre
 
 from __future__ import annotations
 
+import gc
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -14,11 +15,15 @@ from typing import Any
 import yaml
 
 from ...module_utils._errors import FleetError
+from .._lines import plain
 
 DEEPEST = 64
-MOST_VALUES = 500_000
+MOST_VALUES = 250_000
 MERGE = "<<"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_RESOLVER = yaml.resolver.Resolver()
+_LONGEST_NUMBER = 64
+_NULLS = ("", "~", "null", "Null", "NULL")
 _TYPED = tuple(f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float"))
 _FIRST_LINE = re.compile(r"^[ \t]*([^#;\s].*)", re.MULTILINE)
 _OPENING = re.compile(r"---|%YAML|\{|[^\s=\[]+[ \t]*:(\s|$)")
@@ -67,7 +72,7 @@ class Node:
 
     @property
     def is_null(self) -> bool:
-        return self.kind == "scalar" and self.value is None
+        return self.kind == "scalar" and not (self.style or self.tag) and self.text in _NULLS
 
     @property
     def string(self) -> str:
@@ -119,12 +124,16 @@ class Node:
 ABSENT = Node()
 
 
-@lru_cache(maxsize=1024)
 def plain_value(text: str) -> Any:
     """What an unquoted scalar means."""
-    tag = yaml.resolver.Resolver().resolve(yaml.ScalarNode, text, (True, False))
+    typed = len(text) <= _LONGEST_NUMBER and _RESOLVER.resolve(yaml.ScalarNode, text, (True, False)) in _TYPED
+    return _typed_value(plain(text)) if typed else text
+
+
+@lru_cache(maxsize=1024)
+def _typed_value(text: str) -> Any:
     try:
-        return yaml.safe_load(text) if tag in _TYPED else text
+        return yaml.load(text, _LOADER)
     except ValueError:
         return text
 
@@ -137,13 +146,29 @@ def looks_like_yaml(text: str) -> bool:
 
 def parse(text: str, first_line: int = 1) -> Node:
     """The one document of a text without a BOM. No error quotes the text, which may hold passwords."""
+    # The collector would search the growing tree again and again, which doubles the time for a large file.
+    collecting = gc.isenabled()
+    gc.disable()
     try:
         return _Composer(text, first_line).document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + first_line if error.problem_mark else first_line
-        raise FleetError(f"Line {line} is not valid YAML: {error.problem}.", "Correct it.") from None
+        remedy = _remedy(text.split("\n")[: line - first_line + 1][-2:])
+        raise FleetError(f"Line {line} is not valid YAML: {error.problem}.", remedy) from None
     except (yaml.YAMLError, UnicodeError):
         raise FleetError("It is not UTF-8 text, or holds control characters.", "Save it as plain UTF-8.") from None
+    finally:
+        if collecting:
+            gc.enable()
+
+
+def _remedy(lines: list[str]) -> str:
+    """Names the slips that the eye does not see."""
+    if re.match(r" *\t", lines[-1]):
+        return "Indent it with spaces, not tabs."
+    if any("\xa0" in line for line in lines):
+        return "Replace the no-break space there, or in the line above, with a plain one."
+    return "Correct it."
 
 
 class _Composer:
@@ -186,8 +211,9 @@ class _Composer:
         return node
 
     def fill(self, node: Node, depth: int) -> None:
-        event: Any
-        while not issubclass(type(event := next(self.events)), yaml.CollectionEndEvent):
+        for event in self.events:
+            if event.__class__ in (yaml.MappingEndEvent, yaml.SequenceEndEvent):
+                break
             start, key = event.start_mark.index, None
             if node.kind == "mapping":
                 key, event = self.compose(event, depth), next(self.events)
