@@ -5,11 +5,14 @@ BIN := $(CURDIR)/.venv/bin
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 LAB := $(AS_ROOT) $(CURDIR)/tests/lab/lab
 LAB_PACKAGES := debian-archive-keyring gcc iproute2 libc6-dev mmdebstrap openssh-client procps systemd-container
-SCENARIOS := $(sort $(patsubst tests/molecule/%/molecule.yml,%,$(wildcard tests/molecule/*/molecule.yml)))
+EVERY_SCENARIO := $(sort $(patsubst tests/molecule/%/molecule.yml,%,$(wildcard tests/molecule/*/molecule.yml)))
+# slurm's tree is the quickest to build, so it goes first.
+SCENARIOS := slurm $(filter-out slurm,$(EVERY_SCENARIO))
+BENCH_PATH := PYTHONPATH=tests:playbooks/collections
 export PATH := $(BIN):$(PATH)
 export PYTHONWARNINGS := ignore:DSA is deprecated
 
-.PHONY: demo test unit lint scenario scenarios bench docs setup lab-packages
+.PHONY: demo test unit lint scenario scenarios beside-the-lab bench docs setup lab-packages
 
 demo:
 	@echo "This installs Ansible into .venv, and with apt whichever of these are missing:"
@@ -18,9 +21,13 @@ demo:
 	@$(MAKE) --no-print-directory setup lab-packages
 	@$(AS_ROOT) tests/lab/demo $(if $(KEEP),--keep)
 
-# A lab keeps about one core busy, so the quick checks run beside it.
+# A lab keeps about one core busy, so the rest runs beside it, and yields to it.
 test: setup lab-packages
-	@$(MAKE) --no-print-directory --jobs=2 scenarios lint unit
+	@$(MAKE) --no-print-directory --jobs=2 scenarios beside-the-lab
+
+beside-the-lab:
+	nice $(LAB) build $(SCENARIOS)
+	@nice $(MAKE) --no-print-directory --jobs=1 lint unit
 
 scenarios:
 	@set -e; for name in $(SCENARIOS); do $(MAKE) --no-print-directory scenario NAME=$$name; done
@@ -42,8 +49,10 @@ scenario: setup lab-packages
 	$(LAB) run env 'MOLECULE_GLOB=tests/molecule/*/molecule.yml' molecule -c tests/molecule/base.yml test -s $(NAME)
 
 bench: setup lab-packages
-	$(LAB) up slurm
-	@trap '$(LAB) down' EXIT; trap exit INT TERM; $(LAB) run env PYTHONPATH=tests python tests/bench/preflight.py
+	@trap '$(LAB) down' EXIT; trap exit INT TERM; missed=0; \
+	for pair in slurm:preflight kubernetes:drain; do \
+		$(LAB) up $${pair%:*} && $(LAB) run env $(BENCH_PATH) python tests/bench/$${pair#*:}.py || missed=1; \
+	done; $(LAB) down; $(BENCH_PATH) python tests/bench/layout.py && exit $$missed
 
 docs: setup
 	python tools/variables_page.py > docs/variables.md

@@ -4,9 +4,12 @@ import pytest
 from lab.fleetlab.machine import CHECKOUT
 
 
-def test_adding_costs_few_module_runs_and_shows_no_key(cluster):
-    cluster.delete("gpu04")
-    play = cluster.play("add_nodes", "-vvv", "--diff", fleet_nodes="gpu04")
+def test_an_add_narrowed_by_limit_costs_few_module_runs_and_shows_no_key(cluster):
+    cluster.delete("gpu03", "gpu04")
+    by_feature = {"fleet_slurm_like": "", "fleet_slurm_partitions": "train"}
+    play = cluster.play("add_nodes", "-vvv", "--diff", "--limit", "gpu04", **by_feature)
+    assert play.outcomes == {"gpu04": "added"}
+    assert cluster.sh("ctl", "sinfo -h -p train -o %N") == "gpu[01-02,04]"
     assert 0 < cluster.module_runs(play)["gpu04"] <= 10
     key = cluster.sh("ctl", "base64 -w0 /etc/munge/munge.key")
     assert key[:40] not in play.output + str(play.report)
@@ -22,42 +25,6 @@ def test_check_mode_shows_the_plan_and_changes_nothing(cluster):
     assert "not known yet" in play.output
     assert cluster.play("remove_nodes", "--check", fleet_nodes="gpu03").outcomes == {"gpu03": "would remove"}
     assert cluster.fingerprint() == before
-
-
-def test_limit_narrows_the_run_and_partitions_come_by_feature(cluster):
-    cluster.delete("gpu03", "gpu04")
-    play = cluster.play("add_nodes", "--limit", "gpu04", fleet_slurm_like="", fleet_slurm_partitions="train")
-    assert play.outcomes == {"gpu04": "added"}
-    assert cluster.sh("ctl", "sinfo -h -p train -o %N") == "gpu[01-02,04]"
-
-
-def test_a_held_node_waits_for_resume_nodes(cluster):
-    cluster.delete("gpu04")
-    held = {"fleet_nodes": "gpu04", "fleet_open": "false"}
-    smoke = {"fleet_smoke_user": "alice", "fleet_smoke_command": 'test "$(whoami) $GPUFLEET_GPUS" = "alice 2"'}
-    assert cluster.play("add_nodes", **held, **smoke).outcomes == {"gpu04": "held"}
-    assert cluster.play("add_nodes", fleet_nodes="gpu04").changes == 0
-    assert not cluster.is_open("gpu04")
-    assert cluster.play("resume_nodes", fleet_nodes="gpu04").outcomes == {"gpu04": "resumed"}
-
-
-def test_a_failed_hook_keeps_its_node_closed(cluster):
-    cluster.delete("gpu03", "gpu04")
-    failing = [
-        {"fail": {"msg": "no scratch"}, "when": "inventory_hostname == 'gpu04'"},
-        {"fail": {"msg": "hunter2"}, "when": "inventory_hostname == 'gpu05'", "no_log": True},
-    ]
-    hooks = {
-        "before_join": cluster.write_yaml([{"command": "touch /tmp/before-join"}]),
-        "before_open": cluster.write_yaml(failing),
-    }
-    cluster.set_gpu_faults("gpu05")
-    hooks = {name: str(path) for name, path in hooks.items()}
-    play = cluster.play("add_nodes", fleet_hooks=hooks, succeeds=False)
-    assert play.outcomes == {"gpu03": "added", "gpu04": "failed", "gpu05": "failed"}
-    assert "hunter2" not in str(play.report) + cluster.reason("gpu05")
-    assert "before_open hook failed: no scratch" in cluster.reason("gpu04")
-    assert cluster.host("gpu03").file("/tmp/before-join").exists
 
 
 def test_a_smoke_job_that_slurm_would_refuse_stops_the_run_before_any_change(cluster):
@@ -99,22 +66,35 @@ def test_packages_are_installed_only_on_request(cluster, gpu05):
     assert cluster.module_runs(play)["gpu05"] <= 10
 
 
-def test_an_install_under_another_prefix_with_no_unit_is_used(cluster, gpu05):
+def test_a_node_with_slurm_under_another_prefix_is_held_until_resume_nodes(cluster, gpu05):
     gpu05.check_output(
         "mkdir -p /opt/slurm/sbin && mv /usr/sbin/slurmd /lib/systemd/system/slurmd.service /opt/slurm/sbin"
     )
     gpu05.check_output("rm -rf /etc/systemd/system/slurmd.service.d; systemctl daemon-reload")
-    assert cluster.play("add_nodes", fleet_nodes="gpu05").outcomes == {"gpu05": "added"}
+    held = {"fleet_nodes": "gpu05", "fleet_open": "false"}
+    smoke = {"fleet_smoke_user": "alice", "fleet_smoke_command": 'test "$(whoami) $GPUFLEET_GPUS" = "alice 2"'}
+    assert cluster.play("add_nodes", **held, **smoke).outcomes == {"gpu05": "held"}
     assert gpu05.process.get(comm="slurmd").args.startswith("/opt/slurm/sbin/slurmd ")
+    assert cluster.play("add_nodes", fleet_nodes="gpu05").changes == 0
+    assert not cluster.is_open("gpu05")
+    assert cluster.play("resume_nodes", fleet_nodes="gpu05").outcomes == {"gpu05": "resumed"}
 
 
-def test_the_acceptance_job_names_the_slow_node(cluster, gpu05):
+def test_the_acceptance_job_and_a_failed_hook_each_keep_their_node_closed(cluster, gpu05):
     cluster.delete("gpu03", "gpu04")
     for node, speed in (("gpu03", 380), ("gpu04", 41), ("gpu05", 380)):
         # Stands in for nccl-tests, where the slowest node sets the pace.
         program = f'#!/bin/sh\necho "# Avg bus bandwidth    : {speed}.5"'
         cluster.host(node).check_output("cd /usr/local/bin; echo %s > all_reduce_perf; chmod +x *", program)
     example = f"@{CHECKOUT}/examples/nccl-acceptance.yml"
-    play = cluster.play("add_nodes", "-e", example, "-e", '{"fleet_slurm_acceptance_args": []}', succeeds=False)
-    assert play.outcomes == {"gpu03": "added", "gpu04": "failed", "gpu05": "added"}
+    secret = [{"fail": {"msg": "hunter2"}, "when": "inventory_hostname == 'gpu05'", "no_log": True}]
+    tasks = {"before_join": [{"command": "touch /tmp/before-join"}], "before_open": secret}
+    hooks = {name: str(cluster.write_yaml(found)) for name, found in tasks.items()}
+    play = cluster.play(
+        "add_nodes", "-e", example, "-e", '{"fleet_slurm_acceptance_args": []}', fleet_hooks=hooks, succeeds=False
+    )
+    assert play.outcomes == {"gpu03": "added", "gpu04": "failed", "gpu05": "failed"}
     assert "41.5 GB/s against a floor of" in cluster.reason("gpu04")
+    assert "before_open hook failed" in cluster.reason("gpu05")
+    assert "hunter2" not in str(play.report) + cluster.reason("gpu05")
+    assert cluster.host("gpu03").file("/tmp/before-join").exists

@@ -4,8 +4,10 @@
 def test_a_node_that_computes_wrongly_stays_closed_until_it_is_repaired(cluster):
     cluster.delete("gpu03", "gpu04")
     cluster.set_gpu_faults("gpu04", "wrong_results")
-    play = cluster.play("add_nodes", succeeds=False)
-    assert play.outcomes == {"gpu03": "added", "gpu04": "failed", "gpu05": "failed"}
+    hook = cluster.write_yaml([{"fail": {"msg": "no scratch"}}])
+    play = cluster.play("add_nodes", fleet_hooks={"before_open": str(hook)}, succeeds=False)
+    assert play.outcomes == {"gpu03": "failed", "gpu04": "failed", "gpu05": "failed"}
+    assert "before_open hook failed: no scratch" in cluster.reason("gpu03")
     assert "ECC" in play.report["nodes"]["gpu05"]["detail"]
     assert "gpu05" not in cluster.nodes()
     assert not cluster.is_open("gpu04")
@@ -13,7 +15,7 @@ def test_a_node_that_computes_wrongly_stays_closed_until_it_is_repaired(cluster)
     assert "results are wrong" in cluster.reason("gpu04")
 
     cluster.set_gpu_faults("gpu04")
-    assert cluster.play("add_nodes", fleet_nodes="gpu[03-04]").outcomes == {"gpu03": "unchanged", "gpu04": "added"}
+    assert cluster.play("add_nodes", fleet_nodes="gpu[03-04]").outcomes == {"gpu03": "added", "gpu04": "added"}
     assert cluster.is_open("gpu04")
 
 

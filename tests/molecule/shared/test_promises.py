@@ -1,7 +1,5 @@
 """The promises, on dynamic nodes."""
 
-import threading
-
 from lab.fleetlab.machine import wait_until
 
 GATED_SMOKE_JOB = "touch /tmp/smoking; until [ -e /tmp/pass ]; do sleep 0.2; done; rm /tmp/smoking /tmp/pass"
@@ -29,30 +27,6 @@ def test_new_nodes_run_gpu_jobs_with_what_their_model_has(cluster):
 def test_a_restarted_slurmd_comes_back_open(cluster):
     cluster.sh("gpu03", "systemctl restart slurmd")
     assert cluster.sh("ctl", "srun -w gpu03 --immediate=30 hostname") == "gpu03"
-
-
-def test_a_removal_under_a_stream_of_jobs_loses_none(cluster):
-    jobs, stop = [], threading.Event()
-
-    def keep_submitting():
-        while not stop.wait(0.4):
-            jobs.append(cluster.submit("sleep 2", "--gres=gpu:1"))
-
-    submitter = threading.Thread(target=keep_submitting)
-    submitter.start()
-    try:
-        wait_until(lambda: cluster.sh("ctl", "squeue -h -t R -w gpu03"), "a job on gpu03")
-        play = cluster.play("remove_nodes", fleet_nodes="gpu[03-04]")
-    finally:
-        stop.set()
-        submitter.join()
-    wait_until(lambda: not cluster.sh("ctl", "squeue -h"), "the queue to empty")
-    assert play.outcomes == {"gpu03": "removed", "gpu04": "removed"}
-    assert cluster.sh("ctl", f"squeue -h -t all -o %T -j {','.join(jobs)}").split() == ["COMPLETED"] * len(jobs)
-    assert set(cluster.nodes()) == {"gpu01", "gpu02"}
-    slurmd = cluster.host("gpu03").service("slurmd")
-    assert (slurmd.is_running, slurmd.is_enabled) == (False, False)
-    assert cluster.play("remove_nodes", fleet_nodes="gpu[03-04]").changes == 0
 
 
 def test_a_pending_job_waits_for_the_smoke_job_even_across_a_kill(cluster):

@@ -2,9 +2,34 @@
 
 import json
 import subprocess
+import threading
 
 from lab.fleetlab.hosts import Host
 from lab.fleetlab.machine import wait_until
+
+
+def test_a_removal_under_a_stream_of_jobs_loses_none(cluster):
+    jobs, stop = [], threading.Event()
+
+    def keep_submitting():
+        while not stop.wait(0.4):
+            jobs.append(cluster.submit("sleep 2", "--gres=gpu:1"))
+
+    submitter = threading.Thread(target=keep_submitting)
+    submitter.start()
+    try:
+        wait_until(lambda: cluster.sh("ctl", "squeue -h -t R -w gpu03"), "a job on gpu03")
+        play = cluster.play("remove_nodes", fleet_nodes="gpu[03-04]")
+    finally:
+        stop.set()
+        submitter.join()
+    wait_until(lambda: not cluster.sh("ctl", "squeue -h"), "the queue to empty")
+    assert play.outcomes == {"gpu03": "removed", "gpu04": "removed"}
+    assert cluster.sh("ctl", f"squeue -h -t all -o %T -j {','.join(jobs)}").split() == ["COMPLETED"] * len(jobs)
+    assert set(cluster.nodes()) == {"gpu01", "gpu02"}
+    slurmd = cluster.host("gpu03").service("slurmd")
+    assert (slurmd.is_running, slurmd.is_enabled) == (False, False)
+    assert cluster.play("remove_nodes", fleet_nodes="gpu[03-04]").changes == 0
 
 
 def test_idle_nodes_leave_while_a_suspended_job_is_waited_for(cluster):
