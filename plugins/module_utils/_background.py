@@ -8,6 +8,7 @@ from __future__ import annotations
 import fcntl
 import json
 import os
+import re
 import time
 import traceback
 from pathlib import Path
@@ -26,6 +27,9 @@ Work = Callable[[Transcript], "dict[str, Any]"]
 
 _FORMAT = 1
 _KEPT_JOBS = 20
+_HEADING = re.compile(f"^{HEADING}".encode(), re.MULTILINE)
+# How soon a new heading is reported.
+_NEWS_SECONDS = 2
 
 
 class Jobs:
@@ -110,14 +114,18 @@ def _is_free(log: IO[Any]) -> bool:
 
 def _follow(path: Path, offset: int, seconds: float) -> dict[str, Any]:
     """Our own headings since the offset and the tool's latest line, with the `result` once there is one."""
-    deadline = time.monotonic() + seconds
+    started, fresh = time.monotonic(), b""
     with open(path, "rb") as log:
-        while not (ended := _is_free(log)) and time.monotonic() < deadline:
-            time.sleep(0.05)
         log.seek(offset)
-        fresh = b"".join(log.read().rpartition(b"\n")[:2])
-    lines = [line for line in fresh.decode(errors="replace").splitlines() if line.strip()]
-    tasks = [line.rstrip("* ") for line in lines if line.startswith("TASK [")]
+        while True:
+            ended, waited = _is_free(log), time.monotonic() - started
+            fresh += log.read()
+            if ended or waited >= (min(seconds, _NEWS_SECONDS) if _HEADING.search(fresh) else seconds):
+                break
+            time.sleep(0.1)
+    fresh = fresh[: fresh.rfind(b"\n") + 1]
+    lines = [line.rstrip() for line in fresh.decode(errors="replace").splitlines() if line.strip()]
+    tasks = [line.rpartition("]")[0] + "]" for line in lines if line.startswith(("TASK [", "PLAY ["))]
     latest = [f"   {line[:200]}" for line in (tasks or lines)[-1:] if not (ended or lines[-1].startswith(HEADING))]
     headings = [line[len(HEADING) :] for line in lines if line.startswith(HEADING)]
     found = {"changed": False, "progress": headings + latest, "offset": offset + len(fresh), "log": str(path)}

@@ -68,8 +68,10 @@ class Transcript:
     def say(self, text: str) -> None:
         self._write(HEADING + text)
 
-    def run(self, argv: Sequence[str], seconds: int, cwd: str, env: Mapping[str, str], answer: str = "") -> Output:
-        """Neither the command nor its children outlive the deadline, or this process."""
+    def run(
+        self, argv: Sequence[str], seconds: int, cwd: str, env: Mapping[str, str], prompt: str = "", answer: str = ""
+    ) -> Output:
+        """Neither the command nor its children outlive the deadline, or this process. The prompt is not kept."""
         pipe, null = subprocess.PIPE, subprocess.DEVNULL
         try:
             child = subprocess.Popen(
@@ -88,7 +90,7 @@ class Transcript:
                 f"{argv[0]} cannot be run: {error.strerror}.", "Check its mode, and the interpreter on its first line."
             ) from None
         output = Output(None, [])
-        reader = threading.Thread(target=self._converse, args=(child, answer, output.lines), daemon=True)
+        reader = threading.Thread(target=self._converse, args=(child, prompt, answer, output.lines), daemon=True)
         guard_argv = ["/bin/sh", "-c", _GUARD, str(child.pid)]
         with subprocess.Popen(guard_argv, stdin=pipe, stdout=null, stderr=null, start_new_session=True) as guard:
             reader.start()
@@ -101,15 +103,15 @@ class Transcript:
         reader.join(5)  # A daemon that it started may hold the pipe for good.
         return output
 
-    def _converse(self, child: subprocess.Popen[str], answer: str, lines: list[str]) -> None:
+    def _converse(self, child: subprocess.Popen[str], prompt: str, answer: str, lines: list[str]) -> None:
         assert child.stdin
         assert child.stdout
         with suppress(BrokenPipeError), child.stdin:
             child.stdin.write(answer)
         with child.stdout:
             for line in child.stdout:
-                lines.append(line.rstrip())
-                self._write(self.mask(line.rstrip()))
+                lines.append(line.replace(prompt, "").rstrip())
+                self._write(self.mask(lines[-1]))
 
     def _write(self, line: str) -> None:
         if self._log:

@@ -47,7 +47,7 @@ def wait_for(action: FleetAction, module: str, options: Mapping[str, Any], runni
 
 def _follow(action: FleetAction, module: str, options: Mapping[str, Any], job: dict[str, Any]) -> dict[str, Any]:
     """No deadline of ours is needed, since each of the job's commands has one."""
-    job, lost = {**job, "offset": 0, "wait": 2}, 0
+    job, lost = {**job, "offset": 0, "wait": _SLICE_SECONDS}, 0
     while True:
         try:
             found = action.require(module, {**options, "job": job}, secret=True)
@@ -65,4 +65,4 @@ def _follow(action: FleetAction, module: str, options: Mapping[str, Any], job: d
             Display().display("\n".join(found["progress"]))
         if "result" in found:
             return {**found["result"], "log": found["log"]}
-        job, lost = {**job, "start": False, "offset": found["offset"], "wait": _SLICE_SECONDS}, 0
+        job, lost = {**job, "start": False, "offset": found["offset"]}, 0

@@ -27,6 +27,7 @@ Config = Mapping[str, str]
 _LOGIN = "config.yaml"
 _ONLY_IN_MODE_ALL = {"k8s-role-definition.yaml", "kubernetes-configuration.yaml"}
 _PULL_SECONDS = 120
+_PROMPT = "Please input the cluster-id which you wanna operate: "
 
 
 def digest(config: Config) -> str:
@@ -57,10 +58,12 @@ class Paictl:
         self._transcript = transcript
         self._seconds: int = params.get("timeout", _PULL_SECONDS)
         transcript.learn_secrets(_read(path) for path in self._local.glob("*.y*ml") if path.is_file())
-        self.cluster_id = cluster_id or self._read_id()
+        self.cluster_id = cluster_id
+        if not cluster_id:
+            self.cluster_id = self._read_id()
 
     def _read_id(self) -> str:
-        said = "\n".join(self._run(["config", "get-id"], _PULL_SECONDS, answer=""))
+        said = "\n".join(self._run(["config", "get-id"], _PULL_SECONDS))
         if found := re.search(r"Cluster-id is: (.+)", said):
             return found.group(1).strip()
         raise FleetError(f"The cluster of {self._kubeconfig} has no OpenPAI configuration.", "Check fleet_kubeconfig.")
@@ -97,7 +100,7 @@ class Paictl:
                 "Use a whole checkout of the cluster's OpenPAI release.",
             )
 
-    def _run(self, arguments: list[str], seconds: int, answer: str | None = None) -> list[str]:
+    def _run(self, arguments: list[str], seconds: int) -> list[str]:
         # -c reaches only paictl's own client. Its scripts call kubectl.
         environment = {**os.environ, "KUBECONFIG": self._kubeconfig, "PATH": search_path(), "PYTHONUNBUFFERED": "1"}
         ran = self._transcript.run(
@@ -105,7 +108,8 @@ class Paictl:
             seconds,
             os.path.dirname(self._executable),
             environment,
-            f"{self.cluster_id}\n" if answer is None else answer,
+            _PROMPT,
+            f"{self.cluster_id}\n",
         )
         if ran.status == 0:
             return ran.lines

@@ -9,9 +9,9 @@ from . import network
 from .hosts import Host
 from .kubernetes import KubernetesProfile
 from .machine import STATE
-from .slurm import MEMBERS
+from .slurm import CANDIDATES, MEMBERS
 
-DEV_BOX = Host("dev")
+DEV_BOX = Host("devbox")
 HOME = "/home/ops"
 DEPLOY = f"{HOME}/pai-deploy"
 _OPS = 2000
@@ -22,7 +22,7 @@ def as_operator(script, stdin=None):
 
 
 class OpenpaiProfile(KubernetesProfile):
-    summary = "The same, with stand-ins for OpenPAI's paictl and kubespray 2.11"
+    summary = "Kubernetes 1.34, and a dev box with stand-ins for paictl and kubespray"
     driver = "lab.openpai_driver:OpenpaiCluster"
 
     @property
@@ -62,6 +62,8 @@ class OpenpaiProfile(KubernetesProfile):
 
     def start(self):
         super().start()
+        for name in CANDIDATES:  # The preflight wants OpenPAI's runtime, though the lab's kubelets use containerd.
+            Host(name).run("systemctl", "enable", "--now", "docker")
         as_operator("mkdir .kube && cat > .kube/config", control_plane.KUBECONFIG.read_text())
         for command in (f"config push -p {DEPLOY}/cluster-cfg -m service", "service start"):
             as_operator(f"{DEPLOY}/pai/paictl.py {command}", f"{paictl.CLUSTER_ID}\n")

@@ -14,8 +14,6 @@ import sys
 import time
 from pathlib import Path
 
-import yaml
-
 SERVICES = ("cluster-configuration", "hivedscheduler", "rest-server", "job-exporter")
 LAYOUT, SETTINGS = "layout.yaml", "services-configuration.yaml"
 PUSHED = {
@@ -33,7 +31,7 @@ class Kubernetes:
     def put(self, name, data):
         item = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}
         verb = "replace" if name in self.maps else "create"
-        subprocess.run([*self._kubectl, verb, "--filename=-"], input=json.dumps(item), text=True, check=True)
+        subprocess.check_output([*self._kubectl, verb, "--filename=-"], input=json.dumps(item), text=True)
         self.maps[name] = data
 
     def label(self, nodes, label):
@@ -64,6 +62,12 @@ class Recorded:
         return os.environ["KUBECONFIG"] == str(self._path) and known.keys() >= set(nodes)
 
 
+def parse(text):
+    import yaml  # Slow, and most commands need none.
+
+    return yaml.load(text, yaml.CSafeLoader)
+
+
 def log(level, message):
     print(f"{time.strftime('%F %T')},000 [{level}] - deployment.paictl : {message}", flush=True)
 
@@ -81,9 +85,7 @@ def ask_for_id(cluster):
 
 
 def flagged(files, flag):
-    return [
-        machine["hostname"] for machine in yaml.safe_load(files[LAYOUT])["machine-list"] if machine.get(flag) == "true"
-    ]
+    return [machine["hostname"] for machine in parse(files[LAYOUT])["machine-list"] if machine.get(flag) == "true"]
 
 
 def is_skipped(command, files):
@@ -91,7 +93,7 @@ def is_skipped(command, files):
     if not fault or fault.get("if_listed", "") not in ("", *flagged(files, "pai-worker")):
         return False
     if fault["do"] == "fail":
-        password = yaml.safe_load(files[SETTINGS])["rest-server"]["default-pai-admin-password"]
+        password = parse(files[SETTINGS])["rest-server"]["default-pai-admin-password"]
         fail(f"Failed to {command} as admin/{password}. Have retried 5 times.")
     if fault["do"] == "hang":
         log("INFO", f"{command.split()[-1]} is not ready yet. Please wait for a moment!")
@@ -115,14 +117,14 @@ def push(cluster, args):
     if missing := [name for name in PUSHED[args.m] if not Path(args.p, name).exists()]:
         fail(f"Cannot find {missing[0]} in your config folder.")
     files = {name: Path(args.p, name).read_bytes().decode() for name in PUSHED[args.m]}
-    settings = yaml.safe_load(files[SETTINGS])
+    settings = parse(files[SETTINGS])
     outdated = "hadoop" in settings or "rest-server" not in settings
     common = settings.setdefault("cluster", {}).setdefault("common", {})
     if outdated or "cluster-type" not in common:
         log("WARNING", "Your service configuration is out of date.")
         common["cluster-type"] = "k8s"
         kept = {key: value for key, value in settings.items() if not outdated or key != "hivedscheduler"}
-        files.update({f"{SETTINGS}.old": files[SETTINGS], SETTINGS: yaml.safe_dump(kept)})
+        files.update({f"{SETTINGS}.old": files[SETTINGS], SETTINGS: json.dumps(kept)})
     own_id = {"cluster-id": common.get("cluster-id", "pai")}
     if "pai-cluster-id" not in cluster.maps:
         cluster.put("pai-cluster-id", own_id)
@@ -137,7 +139,7 @@ def push(cluster, args):
 def service(cluster, args):
     ask_for_id(cluster)
     files, running = cluster.maps["pai-configuration"], cluster.maps.get("pai-services", {})
-    names = [machine["hostname"] for machine in yaml.safe_load(files[LAYOUT])["machine-list"]]
+    names = [machine["hostname"] for machine in parse(files[LAYOUT])["machine-list"]]
     if len(set(names)) < len(names) or len(flagged(files, "pai-master")) != 1:
         fail("The layout has a duplicate hostname, or not exactly one master.")
     try:
@@ -151,8 +153,6 @@ def service(cluster, args):
                 start(cluster, name, files)
                 running[name] = " ".join(flagged(files, "pai-worker"))
             log("INFO", f"Successfully {args.verb} {name}")
-            if name == "hivedscheduler":
-                cluster.put("pai-services", running)
     finally:
         cluster.put("pai-services", running)
 
@@ -162,7 +162,7 @@ def start(cluster, name, files):
         for flag in ("pai-master", "pai-worker"):
             if not cluster.label(flagged(files, flag), f"{flag}=true"):
                 fail(f"Have retried 5 times, but service {name} doesn't start. Please check it.")
-    hived = yaml.safe_load((yaml.safe_load(files[SETTINGS]).get("hivedscheduler") or {}).get("config") or "")
+    hived = parse((parse(files[SETTINGS]).get("hivedscheduler") or {}).get("config") or "")
     if name == "hivedscheduler" and hived and overcommitted(hived):
         log("INFO", "hivedscheduler-hs is not ready yet. Please wait for a moment!")
         time.sleep(3600)

@@ -70,7 +70,7 @@ class Scripted(Transcript):
         super().__init__()
         self.answers, self.dead, self.played, self.probe = list(answers), dead, [], None
 
-    def run(self, argv, seconds, cwd, env, answer=""):
+    def run(self, argv, seconds, cwd, env):
         hosts = GROUPS["kube-node:kube_node"]
         if "gpufleet-playbook" not in argv[3]:
             rest = [json.loads(word[13:]) if word.startswith("--extra-vars={") else word for word in argv[6:]]

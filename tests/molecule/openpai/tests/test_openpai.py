@@ -1,8 +1,12 @@
 """A playbook run is slow, so each of these covers much. tests/unit/openpai has the other cases."""
 
+import os
+import signal
+
 from lab.driver import OPEN_NODES
-from lab.fleetlab.machine import wait_until
-from lab.fleetlab.openpai import as_operator
+from lab.fleetlab import kubernetes
+from lab.fleetlab.machine import run
+from lab.fleetlab.openpai import DEV_BOX, as_operator
 from standins.paictl import ADMIN_PASSWORD, LOGIN_PASSWORD
 
 OLD = ("gpu01", "gpu02")
@@ -21,8 +25,17 @@ def assert_openpai_has(cluster, *workers):
     assert cluster.labelled() == set(workers)
 
 
-def assert_no_password(*plays):
-    for text in (play.output for play in plays):
+def kill_with_workers(play):
+    """Each has a session of its own, and would finish its task."""
+    workers = run("pgrep", "--parent", play.process.pid).split()
+    play.kill()
+    for pid in workers:
+        os.kill(int(pid), signal.SIGKILL)
+
+
+def assert_no_password(play):
+    logs = as_operator("cat pai-deploy/*/.gpufleet/*.log")
+    for text in (play.output, logs, DEV_BOX.run("journalctl")):
         assert ADMIN_PASSWORD not in text
         assert LOGIN_PASSWORD not in text
 
@@ -40,11 +53,12 @@ def test_two_nodes_leave_after_a_job_and_despite_a_kill(cluster):
     first.wait_for("Waiting up to")
     assert (cluster.paictl_calls(), cluster.has_joined("gpu03")) == ([], True)
     cluster.release("gpu04", job)
-    wait_until(lambda: "remove-node.yml for gpu03" in first.output, "kubespray to begin")
-    first.kill()
+    first.wait_for("Checking which hosts kubespray can reach")
+    kill_with_workers(first)
     assert cluster.job_state(job) == "Complete"
 
     second = cluster.play("remove_nodes", fleet_nodes="gpu[03-04]")
+    assert "Waiting for" in second.output
     assert second.outcomes == {"gpu03": "removed", "gpu04": "removed"}
     assert as_operator("cat pai-deploy/kubespray/.gpufleet/*.log").count("remove-node.yml for gpu04") == 1
     assert cluster.nodes().keys() == {"ctl", *OLD}
@@ -52,27 +66,24 @@ def test_two_nodes_leave_after_a_job_and_despite_a_kill(cluster):
     assert cluster.files() == cluster.files_for(*OLD)
     assert_openpai_has(cluster, *OLD)
     assert cluster.paictl_calls() == RESTART
-    assert_no_password(first, second)
+    assert_no_password(first)
 
 
-def test_services_that_stay_down_are_restored_and_a_bad_node_stays_out(cluster):
-    cluster.delete("gpu04")
-    cluster.install(*OLD)  # So gpu03 is in Kubernetes alone, as after half of the manual procedure.
-    cluster.set_paictl_faults({"start rest-server": {"do": "fail", "if_listed": "gpu03"}})
-    failed = cluster.play("add_nodes", fleet_nodes="gpu03", succeeds=False)
-    assert "The previous configuration is back" in failed.report["error"]
-    assert cluster.files() == cluster.files_for(*OLD)
-    assert cluster.pushed().items() <= cluster.files().items()
-    assert set(cluster.services().values()) == {"gpu01 gpu02"}
-
-    cluster.set_paictl_faults({})
+def test_services_that_stay_down_are_restored_and_a_bad_node_stays_out(lab_cluster):
+    cluster = lab_cluster
+    cluster.delete("gpu03", "gpu04")
+    kubernetes.join("gpu03")  # In Kubernetes alone, as after half of the manual procedure.
+    cluster.install(*OLD)
     cluster.set_gpu_faults("gpu04", "wrong_results")
-    again = cluster.play("add_nodes", "-vvv", "--diff", fleet_nodes="gpu[03-04]", succeeds=False)
-    assert again.outcomes == {"gpu03": "added", "gpu04": "failed"}
-    assert_openpai_has(cluster, *OLD, "gpu03")
-    assert cluster.is_ready("gpu04")
-    assert not cluster.is_open("gpu04")
-    assert_no_password(failed, again)
+    cluster.set_paictl_faults({"start rest-server": {"do": "fail", "if_listed": "gpu03"}})
+    play = cluster.play("add_nodes", "-vvv", "--diff", fleet_nodes="gpu[03-04]", succeeds=False)
+    assert "The previous configuration is back" in play.report["error"]
+    assert play.outcomes == {"gpu03": "stopped", "gpu04": "failed"}
+    assert cluster.labelled() == {*OLD, "gpu03"}  # So the layout that was tried had gpu03 and not gpu04.
+    assert cluster.pushed().items() <= cluster.files_for(*OLD).items() & cluster.files().items()
+    assert list(cluster.services().values()) == ["gpu01 gpu02"] * 4
+    assert (cluster.is_ready("gpu04"), cluster.is_open("gpu04")) == (True, False)
+    assert_no_password(play)
 
 
 def test_a_new_kubespray_removes_a_node_that_its_inventory_lacks(cluster):

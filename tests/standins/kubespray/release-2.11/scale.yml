@@ -7,4 +7,4 @@
     workers: []
   tasks:
     - name: Join
-      ansible.builtin.import_tasks: join.yml
+      ansible.builtin.include_tasks: join.yml

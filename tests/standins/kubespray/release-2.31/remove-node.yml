@@ -1,6 +1,6 @@
 ---
 - name: Confirm
-  hosts: "{{ node }}"
+  hosts: "{{ node | default('no_host') }}"
   gather_facts: false
   tasks:
     - name: Fail unless somebody types yes
@@ -12,7 +12,7 @@
   when: reset_nodes | default(true) | bool
 
 - name: Remove the nodes
-  hosts: "{{ node }}"
+  hosts: "{{ node | default('no_host') }}"
   gather_facts: false
   vars:
     kubectl: "{{ bin_dir }}/kubectl --kubeconfig=/etc/kubernetes/admin.conf"

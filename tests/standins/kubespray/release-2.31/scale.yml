@@ -11,4 +11,4 @@
     workers: "{{ groups['kube_node'] }}"
   tasks:
     - name: Join
-      ansible.builtin.import_tasks: join.yml
+      ansible.builtin.include_tasks: join.yml
