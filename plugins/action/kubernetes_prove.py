@@ -8,6 +8,7 @@ from typing import Any
 
 from ..module_utils._errors import FleetError
 from ..module_utils._fleet.marker import format_marker
+from ..module_utils._kubernetes.pods import is_gpu_resource
 from ..module_utils._text import failure
 from ..plugin_utils._action import FleetAction, operator
 from ..plugin_utils._kubernetes import connection
@@ -61,10 +62,12 @@ def _wanted(candidate: Mapping[str, Any]) -> dict[str, Any]:
     if not all(count.isdecimal() for count in given.values()):
         raise FleetError(f"fleet_kubernetes_resources is {given}.", "Give a whole number for each resource.")
     resources = {name: int(count) for name, count in given.items()} or ({"nvidia.com/gpu": gpus} if gpus else {})
+    # Slices and shares say nothing of how many devices CUDA shows, and a pod may be allowed only one share.
+    whole = resources.get("nvidia.com/gpu") == gpus
     return {
         "resources": resources,
-        # Slices and shares of a GPU say nothing of how many devices CUDA shows.
-        "gpus": min(gpus, 1) if given else gpus,
+        "limits": {name: min(n, 1) if is_gpu_resource(name) and not whole else n for name, n in resources.items()},
+        "gpus": gpus if whole else min(gpus, 1),
         "labels": settings["kubernetes_labels"],
         "taints": settings["kubernetes_taints"],
     }

@@ -42,7 +42,6 @@ class ActionModule(FleetAction):
             "members": nodes,
             "protected": {name: node["protected_as"] for name, node in nodes.items() if node["protected_as"]},
             "aliases": {a: name for name, node in nodes.items() for a in node["addresses"] if holders[a] == 1},
-            "node_facts": {name: {"member": True, "machine_id": node["machine_id"]} for name, node in nodes.items()},
             "facts": _facts(found["cluster"], nodes) if workflow == "status" else {},
             "obstacles": [str(obstacle) for obstacle in obstacles],
         }

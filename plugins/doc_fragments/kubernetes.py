@@ -64,8 +64,8 @@ options:
       - A pod can allow that itself, with the annotation C(cluster-autoscaler.kubernetes.io/safe-to-evict=true).
     type: bool
     default: false
-  force:
-    description: Delete every pod that is in the way, running jobs too, whatever the disruption budgets say.
+  end_jobs:
+    description: Delete every pod that is in the way at once, running jobs too, whatever the disruption budgets say.
     type: bool
     default: false
 """

@@ -9,8 +9,8 @@ short_description: Join this machine to a Kubernetes cluster with kubeadm, or re
 description:
   - V(joined) checks the versions of kubeadm and the kubelet, and joins with the taint C(gpufleet.cluster/joining). The
     token never enters a command line.
-  - A machine that has joined before is refused, unless it is this very member. Only a join of ours that was cut short
-    is reset and repeated.
+  - A machine of another cluster, or whose kubelet has another name, is refused. What is left of an unfinished join, or
+    of a node that the cluster has deleted, is reset first.
   - V(reset) disables the kubelet and runs C(kubeadm reset), which ends every pod. Drain the node first.
   - A machine that runs an API server or etcd is refused.
 author:
@@ -26,6 +26,7 @@ options:
   name:
     description: The node's name.
     type: str
+    required: true
   cluster:
     description: RV(gpufleet.cluster.kubernetes_cluster_info#module:cluster), read with its discovery.
     type: dict
@@ -40,15 +41,13 @@ options:
     description: More settings for kubeadm's C(nodeRegistration), such as C(criSocket).
     type: dict
     default: {}
-  machine_id:
-    description: Refuse to reset a machine whose C(/etc/machine-id) is another.
-    type: str
 """
 
 EXAMPLES = r"""
 - name: Reset a drained node
   gpufleet.cluster.kubeadm_node:
     state: reset
+    name: gpu03
   become: true
 """
 
@@ -69,19 +68,16 @@ from ..module_utils._module import run_module
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "state": {"type": "str", "choices": ["joined", "reset"], "required": True},
-    "name": {"type": "str"},
+    "name": {"type": "str", "required": True},
     "cluster": {"type": "dict"},
     "member": {"type": "bool", "default": False},
     "token": {"type": "str", "no_log": True},
     "registration": {"type": "dict", "default": {}},
-    "machine_id": {"type": "str"},
 }
 
 
 def main() -> None:
-    module = AnsibleModule(
-        ARGUMENT_SPEC, supports_check_mode=True, required_if=[("state", "joined", ("name", "cluster"))]
-    )
+    module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True, required_if=[("state", "joined", ("cluster",))])
     change = kubeadm.join if module.params["state"] == "joined" else kubeadm.leave
     run_module(module, lambda: change(module.params, module.check_mode))
 

@@ -46,7 +46,7 @@ cluster:
 nodes:
   description:
     - By name, with C(state), C(open), C(ready), C(registered), C(reason), C(intent), C(groups), C(gpus), C(gpu_type),
-      C(labels), C(addresses), C(machine_id), C(busy) and C(jobs).
+      C(labels), C(addresses), C(published), C(busy) and C(jobs).
     - C(jobs) lists the pods that run to completion, and the services that hold a GPU.
   returned: success
   type: dict

@@ -16,7 +16,9 @@ extends_documentation_fragment:
   - gpufleet.cluster.kubernetes
 options:
   nodes:
-    description: By name, the C(resources) to advertise, the C(gpus) that CUDA must see, C(labels) and C(taints).
+    description:
+      - By name, the C(resources) to advertise, the pod's C(limits), the C(gpus) that CUDA must see, C(labels) and
+        C(taints).
     type: dict
     required: true
   attempt:
@@ -61,7 +63,7 @@ EXAMPLES = r"""
 - name: Prove a node
   gpufleet.cluster.kubernetes_smoke_test:
     nodes:
-      gpu03: {gpus: 8, resources: {nvidia.com/gpu: 8}}
+      gpu03: {gpus: 8, resources: {nvidia.com/gpu: 8}, limits: {nvidia.com/gpu: 8}}
     attempt: a1
     marker: "gpufleet/1 joining: me"
     image: python:3.12-slim

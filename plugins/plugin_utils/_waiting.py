@@ -60,13 +60,16 @@ def wait_until_empty(action: FleetAction, module: str, options: Mapping[str, Any
 
     def look(limit: int) -> dict[str, Any]:
         names = [name for name in options["nodes"] if name not in result["failures"]]
-        return action.require(module, {**options, "nodes": names, "timeout": limit})
-
-    for found, left in slices(look, seconds):
+        found = action.require(module, {**options, "nodes": names, "timeout": limit})
         result["failures"].update(found["failures"])
         if "evicted" in found:
             result["evicted"] = [*result.get("evicted", ()), *found["evicted"]]
         result.update(busy=found["busy"], changed=result["changed"] or found["changed"])
+        return found
+
+    for found, left in slices(look, seconds):
+        if found.get("provisional") and not left:
+            found = look(0)
         if not (found["busy"] and left):
             break
         show_progress({name: describe_jobs(jobs) for name, jobs in found["busy"].items()}, left)

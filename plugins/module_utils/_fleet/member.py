@@ -16,6 +16,8 @@ class Member:
     groups: list[str] = field(default_factory=list)
     gpus: int = 0
     gpu_type: str = ""
+    # The capability tags that we have published on it.
+    published: list[str] = field(default_factory=list)
     # The scheduler may start users' work here.
     open: bool = True
     responding: bool = True

@@ -114,17 +114,18 @@ class Api:
             lasting=reply.status not in (*_PASSING_FAULTS, 410),  # 410 is a listing that went stale between pages.
         )
 
-    def get(self, path: str) -> Object | None:
-        reply = self.call("GET", path, also=[404])
+    def get(self, path: str, **query: str) -> Object | None:
+        reply = self.call("GET", path, None, [404], **query)
         return reply.body if reply.ok else None
 
-    def items(self, path: str, **query: str) -> list[Object]:
+    def items(self, path: str, keep: Callable[[Object], bool] | None = None, **query: str) -> list[Object]:
         found: list[Object] = []
         while True:
             page = self.call("GET", path, None, (), limit=_PAGE, **query).body
-            found += page["items"] or []
+            found += filter(keep, page["items"] or [])
             if not page["metadata"].get("continue"):
                 return found
+            query.pop("resourceVersion", None)
             query["continue"] = page["metadata"]["continue"]
 
     def delete(self, path: str, uid: str, **options: Any) -> None:

@@ -36,7 +36,6 @@ def _entry(node: Node, labels: Sequence[str], group: str) -> dict[str, Any]:
         "registered": node.registered,
         "ready": node.ready,
         "protected_as": node.protected_as,
-        "machine_id": node.status("nodeInfo").get("machineID", ""),
     }
 
 

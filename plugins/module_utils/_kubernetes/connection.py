@@ -64,6 +64,8 @@ def _find_kubeconfig() -> str:
 
 
 def _load(config: Any, configuration: Any, path: str, context: str | None) -> None:
+    if "\n" in path.strip() or path.lstrip().startswith("{"):
+        raise FleetError("The kubeconfig is given as content.", "Save it in a file, and give that path.")
     if not any(os.path.isfile(os.path.expanduser(part)) for part in path.split(os.pathsep)):
         raise FleetError(f"{socket.gethostname()} has no kubeconfig {path}.", "Correct the path.")
     try:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Callable, Mapping, Optional
 
 from .._errors import FleetError
-from .._fleet.marker import format_marker
+from .._fleet.marker import INTENTS, format_marker
 from .._text import failure, some
 from .api import Api, Object, each
 from .nodes import Node
@@ -17,7 +17,7 @@ Change = Callable[[Node], Optional[Object]]
 
 _ATTEMPTS = 8
 CLOSED_BY_ANOTHER = failure("Somebody else cordoned it.", "Ask them, or adopt it with fleet_take_over=true.")
-OPENED = failure("Somebody opened it meanwhile.", "Ask them why; running again closes it anew.")
+OPENED = failure("Somebody opened it meanwhile.", "Ask them why. drain_nodes and remove_nodes close it anew.")
 
 
 @dataclass
@@ -29,6 +29,13 @@ class Request:
     markers: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     relabel: bool = False
     take_over: bool = False
+
+    def __post_init__(self) -> None:
+        for name, marker in self.markers.items():
+            if not isinstance(marker, Mapping) or marker.get("intent", INTENTS[0]) not in INTENTS:
+                raise FleetError(
+                    f"The marker for {name} is {marker!r}.", "Write it as {intent: drained, reason: fans}."
+                )
 
     def _intent_for(self, node: Node) -> str | None:
         return self.markers.get(node.name, {}).get("intent", self.intent)

@@ -40,8 +40,8 @@ def run(api: Api, options: Mapping[str, Any], check_mode: bool) -> dict[str, Any
     if check_mode:
         evictor.evict(left)
     elif empties:
-        left, opened = evictor.drive_out(list(nodes))
-        failures.update(dict.fromkeys(opened, cordon.OPENED))
+        left = evictor.drive_out(list(nodes))
+        failures.update(evictor.failures)
     result: dict[str, Any] = {
         "changed": bool(patches or evictor.evicted),
         "changed_nodes": list(patches),

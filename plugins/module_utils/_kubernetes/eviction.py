@@ -9,27 +9,29 @@ from .api import Api, each
 from .cordon import OPENED
 from .nodes import Node
 from .pods import SERVICE, SMOKE, WORK, Pod
-from .reading import pick, read, rounds
+from .reading import read, rounds
 
 ARGUMENT_SPEC = {
     # The action plugins expand nodes into a list, and cut the wait into slices.
     "nodes": {"type": "raw", "required": True},
     "timeout": {"type": "raw", "default": 3600},
     "delete_emptydir_data": {"type": "bool", "default": False},
-    "force": {"type": "bool", "default": False},
+    "end_jobs": {"type": "bool", "default": False},
 }
+_GONE = failure("Kubernetes has no such node, or has it no longer.", "Check the name, and stop its kubelet.")
 
 
 class Evictor:
     def __init__(self, api: Api, options: Mapping[str, Any], check_mode: bool) -> None:
         self._check_mode = check_mode
         self._api = api
-        self._force = options["force"]
-        self._erases = options["force"] or options["delete_emptydir_data"]
+        self._force = options["end_jobs"]
+        self._erases = options["end_jobs"] or options["delete_emptydir_data"]
         self._version = ""
         # By pod UID, as a StatefulSet gives the next pod the same name.
         self._refusals: dict[str, str] = {}
         self.evicted: list[str] = []
+        self.failures: dict[str, dict[str, str]] = {}
 
     def _keeps_data(self, pod: Pod) -> bool:
         return pod.role == SERVICE and bool(pod.scratch) and not (self._erases or pod.deleted)
@@ -100,27 +102,38 @@ class Evictor:
             return "not evicted: it has emptyDir data"
         return "" if pod.deleted else self._refusals.get(pod.uid, "")
 
-    def drive_out(self, names: Sequence[str]) -> tuple[list[Node], list[str]]:
-        """The closed nodes after one round of evictions, and the names of the open ones, which are left alone."""
-        nodes = pick(read(self._api, names), names)
+    def drive_out(self, names: Sequence[str], cached: bool = False) -> list[Node]:
+        """The nodes after one round of evictions. One that is open or gone is left alone, and fails."""
+        nodes = read(self._api, names, cached=cached)
         if self.evict(node for node in nodes.values() if node.closed):
-            nodes = pick(read(self._api, names), names)
-        return [node for node in nodes.values() if node.closed], [name for name in names if not nodes[name].closed]
+            nodes = read(self._api, names, cached=cached)
+        troubled = [name for name in names if name not in nodes or not nodes[name].closed]
+        if troubled and cached:
+            return self.drive_out(names)
+        self.failures.update({name: OPENED if name in nodes else _GONE for name in troubled})
+        return [node for node in nodes.values() if node.closed]
 
 
 def wait_until_empty(api: Api, options: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
-    evictor, names, linger = Evictor(api, options, check_mode), options["nodes"], options["linger"]
-    opened: list[str] = []
-    for left in rounds(0 if check_mode else options["timeout"] + linger):
-        closed, newly_opened = evictor.drive_out(names)
-        names, opened = [node.name for node in closed], opened + newly_opened
-        busy = [node for node in closed if node.occupants]
-        emptying = any(all(pod.deleted for pod in node.occupants) for node in busy)
-        if not busy or (left <= linger and not emptying):
+    """A wait can last for days, so it polls only the busy nodes, from the cache. Empty is said only on a fresh read."""
+    evictor, linger = Evictor(api, options, check_mode), options["linger"]
+    patience = 0 if check_mode else options["timeout"]
+    watched = options["nodes"]
+    for _left in rounds(patience, pause=1) if patience else ():
+        busy = [node for node in evictor.drive_out(watched, cached=True) if node.occupants]
+        watched = [node.name for node in busy]
+        if not busy:
+            break
+    fresh = not (patience and watched)
+    for _left in rounds(0 if check_mode else linger, pause=0.5) if fresh else ():
+        names = [name for name in options["nodes"] if name not in evictor.failures]
+        busy = [node for node in evictor.drive_out(names) if node.occupants]
+        if not any(all(pod.deleted for pod in node.occupants) for node in busy):
             break
     return {
         "changed": bool(evictor.evicted),
         "evicted": evictor.evicted,
-        "busy": evictor.busy(closed),
-        "failures": dict.fromkeys(opened, OPENED),
+        "busy": evictor.busy(busy),
+        "failures": evictor.failures,
+        "provisional": not fresh,
     }

@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 import base64
-import fcntl
 import json
 import re
 import shutil
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Mapping
 
 from .. import _files, _systemd
 from .._commands import run, search_path
 from .._errors import FleetError
+from .._lock import Lock
 from .._steps import Steps
 from .nodes import JOINING
 
 _ETC = Path("/etc/kubernetes")
 _KUBELET_CONF = _ETC / "kubelet.conf"
 _CA = _ETC / "pki/ca.crt"
-# Exists while a join of ours is unfinished. Only then may adding reset a machine.
-_JOINING_NOTE = _files.STATE_DIR / "kubeadm-joining"
+_CERTIFICATE = Path("/var/lib/kubelet/pki/kubelet-client-current.pem")
+_EXTRA_ARGS = ("/etc/default/kubelet", "/etc/sysconfig/kubelet")
+_LOCK = "/run/gpufleet-kubeadm.lock"
 _JOIN_SECONDS = 600
 
 
@@ -58,60 +60,79 @@ def _refuse_control_plane() -> None:
         raise FleetError("This machine runs an API server or etcd.", "Select only workers.")
 
 
-def _has_joined(cluster: Mapping[str, Any], member: bool) -> bool:
-    ours = base64.b64decode(cluster["discovery"]["ca"]).strip()
-    return member and _KUBELET_CONF.exists() and (_files.read(_CA) or b"").strip() == ours
+def is_certificate_of(name: str, pem: bytes) -> bool:
+    """The standard library parses no certificate. In DER, the subject's name follows its length."""
+    found = re.search(rb"BEGIN CERTIFICATE-+([^-]+)", pem)
+    subject = f"system:node:{name}".encode()
+    return bool(found and bytes([len(subject) & 0xFF]) + subject in base64.b64decode(found[1]))
+
+
+def _is_another_node(name: str) -> bool:
+    certificate = _files.read(_CERTIFICATE)
+    return certificate is not None and not is_certificate_of(name, certificate)
+
+
+def check_registration(own: Mapping[str, Any], kubelet_flags: str) -> None:
+    taints = own.get("taints") or []
+    if not isinstance(taints, list) or not all(isinstance(taint, dict) for taint in taints):
+        raise FleetError("The taints of fleet_kubeadm_registration are not kubeadm's.", "Use fleet_kubernetes_taints.")
+    if re.search(r"^[^#\n]*register-with-taints", f"{own}\n{kubelet_flags}", re.MULTILINE):
+        raise FleetError(
+            "Its kubelet gets a --register-with-taints of your own, which would replace the taint that keeps it closed.",
+            f"Take that out of {' or '.join(_EXTRA_ARGS)}, the unit or kubeletExtraArgs. Use fleet_kubernetes_taints.",
+        )
 
 
 def join(options: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     _refuse_control_plane()
     cluster = options["cluster"]
+    if not (cluster.get("discovery") and cluster.get("version")):
+        raise FleetError("The cluster lacks its discovery.", "Read it with kubernetes_cluster_info and discovery=true.")
     kubeadm = run(["kubeadm", "version", "--output=short"]).stdout.strip()
     check_versions(cluster["version"], kubeadm, run(["kubelet", "--version"]).stdout.split()[-1])
-    if not _systemd.program("kubelet"):
+    unit = _systemd.show("kubelet", "ExecStart", "Environment")
+    if not unit["ExecStart"]:
         raise FleetError("It has no kubelet service.", "Install the kubelet and kubeadm packages.")
-    steps = Steps()
-    if _has_joined(cluster, options["member"]):
-        if not _systemd.is_active("kubelet"):
-            steps.systemctl("enable", "--now", "kubelet")
-        if _JOINING_NOTE.exists():
-            steps.add(f"remove {_JOINING_NOTE}", _JOINING_NOTE.unlink)
-    elif _JOINING_NOTE.exists() or not (_KUBELET_CONF.exists() or _CA.exists()):
-        steps.systemctl("enable", "kubelet")
-        steps.add("kubeadm join", _join, kubeadm, options)
-    else:
+    files = [(_files.read(path) or b"").decode(errors="replace") for path in _EXTRA_ARGS]
+    check_registration(options["registration"], "\n".join([*unit.values(), *files]))
+    # A killed run's join may still be under way.
+    with nullcontext() if check_mode else Lock(_LOCK, _JOIN_SECONDS, "kubeadm_node").held("joining"):
+        return _plan_join(kubeadm, options).finish(check_mode)
+
+
+def _plan_join(kubeadm: str, options: Mapping[str, Any]) -> Steps:
+    steps, trusted = Steps(), _files.read(_CA)
+    has_traces = trusted is not None or _KUBELET_CONF.exists()
+    ours = base64.b64decode(options["cluster"]["discovery"]["ca"]).strip()
+    if has_traces and ((trusted or b"").strip() != ours or _is_another_node(options["name"])):
         raise FleetError(
-            f"{_ETC} shows that it has joined another cluster, or this one under another name or at another time.",
+            f"{_ETC} shows that it has joined another cluster, or this one under another name.",
             "If nothing there is needed, run `kubeadm reset` on it. Then run again.",
         )
-    return steps.finish(check_mode)
+    if options["member"] and _KUBELET_CONF.exists():
+        if not _systemd.is_active("kubelet"):
+            steps.systemctl("enable", "--now", "kubelet")
+        return steps
+    if has_traces:  # A join that was cut short, or a node that was deleted while it was away. Neither has pods.
+        steps.add("kubeadm reset", _reset)
+    steps.systemctl("enable", "kubelet")
+    steps.add("kubeadm join", _join, kubeadm, options)
+    return steps
 
 
 def _join(kubeadm: str, options: Mapping[str, Any]) -> None:
     if not options["token"]:
         raise FleetError("Joining needs a token.", "Make one with kubernetes_join_token.")
-    unfinished = _JOINING_NOTE.exists()
-    if not unfinished:
-        _files.write(_JOINING_NOTE, b"1\n")
     published = options["cluster"]["discovery"]
-    cluster = {"server": published["server"], "certificate-authority-data": published["ca"]}
-    with _JOINING_NOTE.open() as note, tempfile.TemporaryDirectory(dir="/run") as folder:
-        fcntl.flock(note, fcntl.LOCK_EX)  # A killed run's join may still be under way.
-        if unfinished:
-            _reset()
-        discovery, config = Path(folder, "cluster.json"), Path(folder, "join.json")
-        discovery.write_text(
-            json.dumps({"apiVersion": "v1", "kind": "Config", "clusters": [{"name": "", "cluster": cluster}]})
-        )
-        config.write_text(
-            json.dumps(
-                join_configuration(kubeadm, options["name"], options["token"], discovery, options["registration"])
-            )
-        )
-        done = run(["kubeadm", "join", f"--config={config}"], timeout=_JOIN_SECONDS, check=False)
-        if done.returncode:
-            raise FleetError(f"kubeadm join failed: {complaint(done.stderr)}.", "Fix that, then run again.")
-        _JOINING_NOTE.unlink(missing_ok=True)
+    cluster = {"name": "", "cluster": {"server": published["server"], "certificate-authority-data": published["ca"]}}
+    with tempfile.TemporaryDirectory(dir="/run") as folder:
+        discovery, path = Path(folder, "cluster.json"), Path(folder, "join.json")
+        discovery.write_text(json.dumps({"apiVersion": "v1", "kind": "Config", "clusters": [cluster]}))
+        config = join_configuration(kubeadm, options["name"], options["token"], discovery, options["registration"])
+        path.write_text(json.dumps(config))
+        done = run(["kubeadm", "join", f"--config={path}"], timeout=_JOIN_SECONDS, check=False)
+    if done.returncode:
+        raise FleetError(f"kubeadm join failed: {complaint(done.stderr)}.", "Fix that, then run again.")
 
 
 def complaint(errors: str) -> str:
@@ -135,15 +156,13 @@ def _reset() -> None:
 
 
 def leave(options: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
-    machine_id = options["machine_id"]
     _refuse_control_plane()
     unit = _systemd.show("kubelet", "LoadState", "ActiveState", "UnitFileState")
     joined = _KUBELET_CONF.exists()
     running = unit["ActiveState"] not in ("inactive", "failed")
-    own_id = (_files.read("/etc/machine-id") or b"").decode().strip()
-    if (joined or running) and machine_id and own_id and machine_id != own_id:
+    if _is_another_node(options["name"]):
         raise FleetError(
-            "The inventory leads to another machine than the one that registered under this name.",
+            f"The inventory leads to a machine whose kubelet is not {options['name']}.",
             "Correct its address in the inventory.",
         )
     steps = Steps()

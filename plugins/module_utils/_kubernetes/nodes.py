@@ -9,12 +9,13 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Mapping, Sequence
 
+from .._capabilities.offer import in_labels
 from .._fleet.marker import NEVER_OPENED, format_marker, intent_of
 from .._fleet.member import Member
-from .pods import NOTHING, SERVICE, SMOKE, WORK, Pod, is_gpu_resource
+from .pods import CORDON_KEY, NOTHING, SERVICE, SMOKE, WORK, Pod, is_gpu_resource
 
 MARKER = "gpufleet.cluster/marker"
-CORDON = {"key": "node.kubernetes.io/unschedulable", "value": "gpufleet", "effect": "NoSchedule"}
+CORDON = {"key": CORDON_KEY, "value": "gpufleet", "effect": "NoSchedule"}
 # A kubelet cannot register cordoned, so it registers with this until we swap the two.
 JOINING = {"key": "gpufleet.cluster/joining", "effect": "NoSchedule"}
 POOL_LABELS = ("sagemaker.amazonaws.com/instance-group-name", "nvidia.com/gpu.product")
@@ -73,6 +74,10 @@ class Node:
         return str(self.found["metadata"].get("annotations", {}).get(MARKER, "")) if ours else ""
 
     @property
+    def was_marked(self) -> bool:
+        return MARKER in self.found["metadata"].get("annotations", ())
+
+    @property
     def intent(self) -> str | None:
         return intent_of(self.marker)
 
@@ -113,7 +118,8 @@ class Node:
         if pod.deleted:
             return not self.ready and pod.deleted <= self.read_at
         # A replacement that tolerates the cordon would come back however often it was evicted.
-        return pod.role == SERVICE and pod.created >= self._taint(CORDON).get("timeAdded", "never")
+        came_back = pod.tolerates_cordon and pod.created >= self._taint(CORDON).get("timeAdded", "never")
+        return pod.role == SERVICE and came_back
 
     def closing(self, marker: str) -> dict[str, Any]:
         """The patch that closes it."""
@@ -139,14 +145,17 @@ class Node:
             gpus=sum(gpus),
             # With a broken device plugin it shows no GPU, and must not pass for a CPU worker.
             gpu_type=self.labels.get("nvidia.com/gpu.product", "unknown" if gpus or never_opened else ""),
+            published=in_labels(self.labels),
             open=not self.closed,
             responding=self.ready,
             never_opened=never_opened,
             reason=self.marker or ("cordoned with no marker of ours" if self.closed else ""),
             intent=self.intent,
             foreign=self.foreign,
-            busy=bool(users),
-            working=bool(users),
+            # Only pods that hold GPUs are in a smoke pod's way, and only those can stand in for it.
+            reserved=bool(users),
+            busy=any(pod.holds_gpus for pod in users),
+            working=self.ready and any(pod.holds_gpus and pod.phase == "Running" for pod in users),
             jobs=[pod.summary() for pod in users],
         )
 

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any, Collection, Mapping
 
 SMOKE_LABEL = "gpufleet.cluster/smoke"
+CORDON_KEY = "node.kubernetes.io/unschedulable"
 WORK, SERVICE, SMOKE, NOTHING = "work", "service", "smoke", "nothing"
 
 # Matching the group too keeps out other projects' kinds of the same name.
@@ -35,6 +36,7 @@ class Pod:
     # When its grace period ends, once it has been told to stop.
     deleted: str
     holds_gpus: bool
+    tolerates_cordon: bool
     # Its emptyDir volumes on disk, which an eviction erases.
     scratch: list[str]
 
@@ -59,6 +61,10 @@ class Pod:
             ends=_deadline(status.get("startTime"), spec.get("activeDeadlineSeconds")),
             deleted=metadata.get("deletionTimestamp", ""),
             holds_gpus=any(map(is_gpu_resource, limits)) or bool(spec.get("resourceClaims")),
+            tolerates_cordon=any(
+                found.get("key", "") in ("", CORDON_KEY) and found.get("effect", "") in ("", "NoSchedule")
+                for found in spec.get("tolerations", ())
+            ),
             scratch=[volume["name"] for volume in volumes if volume["emptyDir"].get("medium") != "Memory"],
         )
 

@@ -12,8 +12,8 @@ from .api import Api, Object, each, timestamp
 from .nodes import Node
 from .pods import Pod, controller_of
 
-# A field selector takes one node. Past this many, listing the whole cluster is cheaper.
-_FEW = 8
+_FROM_CACHE = {"resourceVersion": "0"}
+_STATEFUL_SETS = "/apis/apps/v1/statefulsets"
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 _NAME = re.compile(r"(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 
@@ -25,35 +25,48 @@ def check_names(names: Sequence[str]) -> None:
         )
 
 
-def read(api: Api, names: Sequence[str] | None = None, pods: bool = True) -> dict[str, Node]:
-    """Those of the named nodes that exist; with None, all."""
-    if names is not None and len(names) <= _FEW:
+def read(api: Api, names: Sequence[str] | None = None, pods: bool = True, cached: bool = False) -> dict[str, Node]:
+    """Those of the named nodes that exist; with None, all. A cached reading spares etcd, and may be a little old."""
+    query = _FROM_CACHE if cached else {}
+    if names is not None and len(names) <= _few(cached):
         check_names(names)
-        found = [node for node in each(lambda name: api.get(f"/api/v1/nodes/{name}"), names) if node]
+        found = [node for node in each(lambda name: api.get(f"/api/v1/nodes/{name}", **query), names) if node]
     else:
         wanted = set(names or ())
-        found = [node for node in api.items("/api/v1/nodes") if names is None or node["metadata"]["name"] in wanted]
+        found = api.items("/api/v1/nodes", lambda node: names is None or node["metadata"]["name"] in wanted, **query)
     nodes = {node["metadata"]["name"]: Node(node, read_at=timestamp(api.now())) for node in found}
     if pods:
-        add_pods(api, nodes)
+        add_pods(api, nodes, cached)
     return nodes
 
 
-def add_pods(api: Api, nodes: Mapping[str, Node]) -> None:
-    selectors = [f"{_UNFINISHED},spec.nodeName={name}" for name in nodes] if len(nodes) <= _FEW else [_UNFINISHED]
-    pages = each(lambda selector: api.items("/api/v1/pods", fieldSelector=selector), selectors)
-    found = [pod for page in pages for pod in page if pod["spec"].get("nodeName") in nodes]
-    training_sets = _training_sets(api, found)
+def _few(cached: bool) -> int:
+    """A field selector takes one node. Past this many, listing the whole cluster is cheaper."""
+    return 100 if cached else 4
+
+
+def add_pods(api: Api, nodes: Mapping[str, Node], cached: bool = False) -> None:
+    query = _FROM_CACHE if cached else {}
+
+    def on_the_nodes(selector: str) -> list[Object]:
+        return api.items(
+            "/api/v1/pods", lambda pod: pod["spec"].get("nodeName") in nodes, fieldSelector=selector, **query
+        )
+
+    singly = [f"{_UNFINISHED},spec.nodeName={name}" for name in nodes]
+    found = [
+        pod for page in each(on_the_nodes, singly if len(nodes) <= _few(cached) else [_UNFINISHED]) for pod in page
+    ]
+    training_sets = set()
+    if any(controller_of(pod).get("kind") == "StatefulSet" for pod in found):
+        training_sets = {item["metadata"]["uid"] for item in api.items(_STATEFUL_SETS, _is_for_training, **query)}
     for pod in found:
         nodes[pod["spec"]["nodeName"]].pods.append(Pod.parse(pod, training_sets))
 
 
-def _training_sets(api: Api, pods: Sequence[Object]) -> set[str]:
+def _is_for_training(stateful_set: Object) -> bool:
     """Some training operators, such as MPIJob's first, run their workers as a StatefulSet."""
-    if not any(controller_of(pod).get("kind") == "StatefulSet" for pod in pods):
-        return set()
-    every = api.items("/apis/apps/v1/statefulsets")
-    return {found["metadata"]["uid"] for found in every if controller_of(found).get("kind", "").endswith("Job")}
+    return bool(controller_of(stateful_set).get("kind", "").endswith("Job"))
 
 
 def pick(nodes: Mapping[str, Node], names: Sequence[str]) -> dict[str, Node]:
@@ -62,9 +75,9 @@ def pick(nodes: Mapping[str, Node], names: Sequence[str]) -> dict[str, Node]:
     return {name: nodes[name] for name in names}
 
 
-def rounds(seconds: float) -> Iterator[float]:
+def rounds(seconds: float, pause: float = 0.25) -> Iterator[float]:
     """Yield the time left, at once and then at growing intervals, ending with 0 or less."""
-    deadline, pause = time.monotonic() + seconds, 0.25
+    deadline = time.monotonic() + seconds
     while True:
         left = deadline - time.monotonic()
         yield left

@@ -72,14 +72,15 @@ class Prover:
         each(self._delete, [pod for name, pod in pods.items() if name not in self.pending])
 
     def _admit(self, node: Node) -> Object | None:
-        if node.intent != "joining":
+        # One that we never marked has registered open, in spite of our taint. It is closed like the others.
+        if node.intent != "joining" and (node.closed or node.was_marked):
             return None
         return membership.admission(node, self._options["marker"], self._wanted[node.name])
 
     def _judge(self, name: str, node: Node | None, pod: Object | None) -> None:
-        if node and node.intent != "joining":
+        if node and node.intent != "joining" and (node.closed or node.was_marked):
             self.failures[name] = cordon.CLOSED_BY_ANOTHER if node.closed else cordon.OPENED
-        elif node is None or not node.registered:
+        elif node is None or not (node.registered and node.closed):
             self.pending[name] = failure("Its kubelet has not registered.", "See `journalctl -u kubelet` there.")
         elif not node.ready:
             said = node.readiness.get("message", "no word from its kubelet").rstrip(".")
@@ -127,7 +128,7 @@ class Prover:
                 {"name": "GPUFLEET_GPUS", "value": str(wanted["gpus"])},
                 {"name": "NVIDIA_DRIVER_CAPABILITIES", "value": "compute,utility"},
             ],
-            "resources": {"limits": {resource: str(count) for resource, count in wanted["resources"].items()}},
+            "resources": {"limits": {resource: str(count) for resource, count in wanted["limits"].items()}},
             "terminationMessagePolicy": "FallbackToLogsOnError",
         }
         extra = dict(self._options["pod"])

@@ -6,6 +6,7 @@ import re
 from dataclasses import asdict, dataclass, field
 from typing import Any, Iterable
 
+from .._capabilities.offer import in_features
 from .._errors import FleetError
 from .._fleet.marker import NEVER_OPENED, intent_of
 from .._fleet.member import Member
@@ -122,6 +123,7 @@ class Node:
             groups=self.partitions,
             gpus=sum(self.gpus.values()),
             gpu_type=next(iter(self.gpus), ""),
+            published=in_features(self.features),
             open=self.open,
             responding=self.responding,
             dormant=self.base == "FUTURE" or self.has("POWERED_DOWN", "POWERING_DOWN"),

@@ -8,12 +8,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ...module_utils._accelerators.names import is_model
 from ...module_utils._errors import FleetError
 from ...module_utils._preflight import selection
 from ...module_utils._preflight.compare import compare
 from ...module_utils._preflight.options import PLATFORMS, validate_options
 from ...module_utils._text import failure
-from .gpu_models import is_model
 from .run import NodeRun, Run
 
 MEMBERS_PER_MODEL = 3

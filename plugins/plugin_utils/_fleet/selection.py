@@ -68,7 +68,9 @@ class Selection:
             if name in self._aliases:
                 return self._aliases[name]
         if node.host or short(node.name) == node.name:
-            return self._member_names.host(node.host or node.name) or short(node.name)
+            # Kubernetes lowers the case of a host's name.
+            spellings = (node.host, node.host.lower()) if node.host else (node.name,)
+            return next(filter(None, map(self._member_names.host, spellings)), short(node.name))
         return node.name
 
     def _by_state(self) -> list[str]:

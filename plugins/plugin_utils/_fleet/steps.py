@@ -109,6 +109,7 @@ def inputs(run: Run, name: str, host: str) -> dict[str, Any]:
         **given,
         "settings": {**run.settings, **node.settings},
         "node": node.name,
+        "member": node.before is not None,
         "facts": node.facts,
         "nodes": [node.name],
     }

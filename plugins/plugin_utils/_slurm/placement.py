@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ...module_utils._accelerators.names import is_model, short_name
 from ...module_utils._errors import FleetError
 from ...module_utils._slurm.model import gpus_by_type, release
 from ...module_utils._text import some
 from .. import _hostlist
-from .._fleet.gpu_models import is_model, short_name
 from .._slurm_conf import add, syntax
 from .._slurm_conf.config import Config
 from .state import State

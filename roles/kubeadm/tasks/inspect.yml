@@ -4,7 +4,8 @@
     state: joined
     name: "{{ _fleet.node }}"
     cluster: "{{ _fleet.cluster }}"
-    member: "{{ _fleet.facts.member | default(false) }}"
+    member: "{{ _fleet.member }}"
+    registration: "{{ _fleet.settings.kubeadm_registration }}"
   become: true
   check_mode: true
   diff: false

@@ -4,7 +4,7 @@
     state: joined
     name: "{{ _fleet.node }}"
     cluster: "{{ _fleet.cluster }}"
-    member: "{{ _fleet.facts.member | default(false) }}"
+    member: "{{ _fleet.member }}"
     token: "{{ hostvars[_fleet.anchor]._fleet_join_token.token }}"
     registration: "{{ _fleet.settings.kubeadm_registration }}"
   become: true

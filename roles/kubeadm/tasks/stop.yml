@@ -2,6 +2,6 @@
 - name: Reset the node
   gpufleet.cluster.kubeadm_node:
     state: reset
-    machine_id: "{{ _fleet.facts.machine_id }}"
+    name: "{{ _fleet.node }}"
   become: true
   register: _fleet_result

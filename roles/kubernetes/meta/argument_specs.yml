@@ -54,7 +54,7 @@ argument_specs:
         default: []
       fleet_kubernetes_resources:
         description: >-
-          What it must advertise, and the smoke pod asks for. By default one `nvidia.com/gpu` for each GPU that the
+          What it must advertise. By default one `nvidia.com/gpu` for each GPU that the
           preflight found. Set it for MIG or shared GPUs.
         type: dict
         default: {}

@@ -2,7 +2,7 @@
 - name: Delete the remaining pods
   gpufleet.cluster.kubernetes_wait:
     nodes: "{{ _fleet.nodes }}"
-    force: true
+    end_jobs: true
     timeout: 5m
     kubeconfig: "{{ _fleet.settings.kubeconfig | default(omit, true) }}"
     context: "{{ _fleet.settings.kubernetes_context | default(omit, true) }}"

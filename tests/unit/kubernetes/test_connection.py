@@ -63,6 +63,13 @@ def test_a_bad_kubeconfig_is_named_and_not_quoted(tmp_path, text, options):
     assert "s3cret" not in str(raised.value)
 
 
+def test_a_kubeconfig_given_as_content_is_not_echoed():
+    with pytest.raises(
+        FleetError, match=r"^The kubeconfig is given as content\. Save it in a file, and give that path\.$"
+    ):
+        api.Api({"kubeconfig": str({"users": [{"token": "s3cret"}]})})
+
+
 def test_a_listing_is_paged_and_outlasts_a_restart(server):
     pages = [{"items": [1], "metadata": {"continue": "more"}}, {"items": [2], "metadata": {}}]
     server.replies = [(200, pages[0]), (503, "starting"), (429, "slow down"), (200, pages[1])]

@@ -53,9 +53,9 @@ def test_only_replicated_services_are_evicted(found, role):
 
 def test_a_training_operators_stateful_set_is_work():
     class Listing:
-        def items(self, path, **_):
+        def items(self, path, keep, **_):
             owner = pod("kubeflow.org/v1alpha2 MPIJob", uid="o1")
-            return [owner] if path.endswith("statefulsets") else [pod("apps/v1 StatefulSet")]
+            return list(filter(keep, [owner] if path.endswith("statefulsets") else [pod("apps/v1 StatefulSet")]))
 
     nodes = {"n": node()}
     reading.add_pods(Listing(), nodes)
@@ -81,6 +81,34 @@ def test_a_service_that_holds_a_gpu_keeps_its_node_from_being_idle():
     )
     assert node(pod("apps/v1 ReplicaSet")).as_member().idle
     assert not node(inference).as_member().idle
+
+
+def test_only_a_gpu_job_on_a_ready_node_stands_in_for_the_smoke_pod():
+    training = pod(spec={"containers": [{"resources": {"limits": {"nvidia.com/gpu": "8"}}}]})
+    assert node(training).as_member().working
+    assert not node(training, ready="Unknown").as_member().working
+    debugging = node(pod()).as_member()
+    assert (debugging.working, debugging.busy, debugging.idle) == (False, False, False)
+
+
+@pytest.mark.parametrize(("tolerations", "counts"), [([], True), ([{"operator": "Exists"}], False)])
+def test_a_service_that_came_after_the_cordon_counts_unless_it_would_come_back(tolerations, counts):
+    late = pod("apps/v1 StatefulSet", spec={"tolerations": tolerations}, creationTimestamp=NOW)
+    assert bool(node(late, marker="gpufleet/1 removing: me").occupants) is counts
+
+
+@pytest.mark.parametrize(
+    ("own", "flags"),
+    [
+        ({}, "KUBELET_EXTRA_ARGS=--register-with-taints=a=b:NoSchedule"),
+        ({"kubeletExtraArgs": [{"name": "register-with-taints", "value": "a=b:NoSchedule"}]}, ""),
+        ({"taints": "a=b"}, ""),
+    ],
+)
+def test_what_would_drop_our_taint_is_refused(own, flags):
+    kubeadm.check_registration({}, f"# {flags}")
+    with pytest.raises(FleetError, match="Use fleet_kubernetes_taints"):
+        kubeadm.check_registration(own, flags)
 
 
 def test_an_openpai_job_is_its_users():
@@ -138,7 +166,9 @@ def test_an_eviction_has_the_servers_version_and_the_pods_uid(version):
                 200, f'{{"resources": [{{"name": "pods/eviction", "group": "policy", "version": "{version}"}}]}}'
             )
 
-    Evictor(Server(), {"force": False, "delete_emptydir_data": False}, False).evict([node(pod("apps/v1 StatefulSet"))])
+    Evictor(Server(), {"end_jobs": False, "delete_emptydir_data": False}, False).evict(
+        [node(pod("apps/v1 StatefulSet"))]
+    )
     assert sent[-1]["apiVersion"] == f"policy/{version}"
     assert sent[-1]["deleteOptions"] == {"preconditions": {"uid": "u1"}}
 

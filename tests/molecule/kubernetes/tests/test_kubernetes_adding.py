@@ -15,7 +15,10 @@ def marker(cluster, name):
 
 
 def test_a_killed_add_finishes_and_no_user_gets_on_an_unproven_node(cluster):
-    cluster.delete("gpu03", "gpu04")
+    cluster.delete("gpu04")
+    # This one was deleted while it was away, and still has its old credentials.
+    Host("gpu03").run("systemctl", "stop", "kubelet")
+    cluster.kubectl("delete", "node", "gpu03")
     cluster.set_gpu_faults("gpu04", "wrong_results")
     tolerations = [{"key": "nvidia.com/gpu", "operator": "Exists"}]
     cluster.apply(*(objects.pod(f"user-{node}", node, tolerations=tolerations) for node in ("gpu03", "gpu04")))
@@ -45,7 +48,7 @@ def test_a_killed_add_finishes_and_no_user_gets_on_an_unproven_node(cluster):
     assert "gpu05" not in cluster.nodes()
     assert not cluster.tokens()
     assert "gpufleet" not in cluster.kubectl("get", "pods,leases", "--namespace=kube-system", "--output=name")
-    assert not Host("gpu03").run("find", "/run", "/var/lib/gpufleet", "-name", "join.json", "-o", "-name", "*-joining")
+    assert not Host("gpu03").run("find", "/run", "-name", "join.json")
 
 
 def test_a_drained_node_opens_again_only_with_all_its_gpus(cluster):
@@ -65,10 +68,15 @@ def test_a_drained_node_opens_again_only_with_all_its_gpus(cluster):
     assert cluster.job_state(job) == "Running"
 
 
-def test_a_machine_of_another_cluster_is_not_reset(cluster):
-    cluster.set_gpu_faults("gpu05")
-    Host("gpu05").run("touch", "/etc/kubernetes/kubelet.conf")
-    before = cluster.fingerprint()
-    play = cluster.play("add_nodes", succeeds=False, fleet_nodes="gpu05")
-    assert "joined another cluster" in play.report["nodes"]["gpu05"]["detail"]
-    assert cluster.fingerprint() == before
+def test_another_nodes_machine_is_neither_joined_nor_reset(cluster):
+    """As when two addresses are swapped in the inventory."""
+    swapped = cluster.write_yaml({"all": {"hosts": {name: {"ansible_host": "gpu01"} for name in ("gpu04", "gpu05")}}})
+    inventory = ("-i", cluster.inventory, "-i", swapped)
+    job = cluster.occupy("gpu01")
+    careless = {"fleet_preflight": {"checks": ["driver"]}, "fleet_nodes": "gpu05"}
+    added = cluster.play("add_nodes", *inventory, succeeds=False, **careless)
+    assert "under another name" in added.report["nodes"]["gpu05"]["detail"]
+    removed = cluster.play("remove_nodes", *inventory, succeeds=False, fleet_nodes="gpu04")
+    assert "whose kubelet is not gpu04" in removed.report["nodes"]["gpu04"]["detail"]
+    assert cluster.has_joined("gpu01")
+    assert cluster.job_state(job) == "Running"

@@ -3,7 +3,13 @@
 import pytest
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
-from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes import cordon, drain, membership, reading
+from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes import (
+    cordon,
+    drain,
+    eviction,
+    membership,
+    reading,
+)
 from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes.api import Api, each, timestamp
 from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes.lease import Lease
 from ansible_collections.gpufleet.cluster.plugins.modules.kubernetes_drain import ARGUMENT_SPEC
@@ -95,6 +101,13 @@ def test_an_open_or_busy_node_is_not_deleted(cluster, api):
     with pytest.raises(FleetError, match=r"gpu03: It is open.*gpu04: It still runs pod default/late"):
         membership.delete(api, ["gpu03", "gpu04"], check_mode=False)
     assert cluster.nodes().keys() >= {"gpu03", "gpu04"}
+
+
+def test_a_node_that_vanishes_or_is_opened_fails_alone_and_the_wait_goes_on(cluster, api):
+    cluster.apply(objects.pod("late", "gpu04", nodeName="gpu04"))
+    cluster.kubectl("cordon", "gpu04")
+    waited = eviction.wait_until_empty(api, {**options("gone", "gpu03", "gpu04"), "timeout": 1, "linger": 0}, False)
+    assert (waited["failures"].keys(), waited["busy"].keys()) == ({"gone", "gpu03"}, {"gpu04"})
 
 
 def test_a_server_that_the_ca_does_not_vouch_for_is_refused(api):
