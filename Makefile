@@ -52,7 +52,8 @@ bench: setup lab-packages
 	@trap '$(LAB) down' EXIT; trap exit INT TERM; missed=0; \
 	for pair in slurm:preflight kubernetes:drain; do \
 		$(LAB) up $${pair%:*} && $(LAB) run env $(BENCH_PATH) python tests/bench/$${pair#*:}.py || missed=1; \
-	done; $(LAB) down; $(BENCH_PATH) python tests/bench/layout.py && exit $$missed
+	done; $(LAB) down; \
+	for name in layout inventory; do $(BENCH_PATH) python tests/bench/$$name.py || missed=1; done; exit $$missed
 
 docs: setup
 	python tools/variables_page.py > docs/variables.md

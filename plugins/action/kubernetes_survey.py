@@ -29,6 +29,12 @@ class ActionModule(FleetAction):
             "discovery": joins,
         }
         found = self.require("kubernetes_cluster_info", {**connection(settings), **asked})
+        server, expected = found["cluster"]["server"], (settings["kubernetes_server"] or "").rstrip("/")
+        if expected and server not in (expected, f"https://{expected}"):
+            raise FleetError(
+                f"Our credentials lead to {server}, and fleet_kubernetes_server is {expected}.",
+                "Give that cluster's, in fleet_kubeconfig or the K8S_AUTH_* variables.",
+            )
         obstacles = list(_obstacles(found, settings, joins))
         if obstacles and workflow != "status":
             raise obstacles[0]
@@ -42,6 +48,7 @@ class ActionModule(FleetAction):
             "members": nodes,
             "protected": {name: node["protected_as"] for name, node in nodes.items() if node["protected_as"]},
             "aliases": {a: name for name, node in nodes.items() for a in node["addresses"] if holders[a] == 1},
+            "node_facts": {},
             "facts": _facts(found["cluster"], nodes) if workflow == "status" else {},
             "obstacles": [str(obstacle) for obstacle in obstacles],
         }

@@ -37,7 +37,9 @@ class FleetAction(ActionBase):
     def execute(self, module: str, options: dict[str, Any]) -> dict[str, Any]:
         """Run one of this collection's modules on the task's host and return its result, failed or not."""
         given = {name: value for name, value in options.items() if value is not None}
-        result: dict[str, Any] = self._execute_module(f"gpufleet.cluster.{module}", given, task_vars=self.task_vars)
+        # A module logs its options to the host's journal, and no_log does not mask a nested value of several lines.
+        variables = {**self.task_vars, "ansible_no_target_syslog": True} if "edits" in given else self.task_vars
+        result: dict[str, Any] = self._execute_module(f"gpufleet.cluster.{module}", given, task_vars=variables)
         result.pop("invocation", None)
         return result
 

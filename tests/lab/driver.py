@@ -7,6 +7,7 @@ import re
 import signal
 import subprocess
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,7 +55,12 @@ class Play:
         return self
 
     def kill(self):
-        os.killpg(self.process.pid, signal.SIGKILL)
+        """Its workers too, which Ansible puts into sessions of their own."""
+        os.killpg(self.process.pid, signal.SIGSTOP)
+        children = subprocess.run(["pgrep", "-P", str(self.process.pid)], capture_output=True).stdout.split()
+        for group in (*map(int, children), self.process.pid):
+            with suppress(ProcessLookupError):
+                os.killpg(group, signal.SIGKILL)
         self.process.wait()
 
 

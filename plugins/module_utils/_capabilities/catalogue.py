@@ -85,7 +85,7 @@ def _parse(name: str, given: object) -> list[list[Condition]]:
             f"{name[:60]!r} cannot name a capability.",
             f"Use up to 50 letters, digits and inner underscores, and do not start with {', '.join(VALUED)}.",
         )
-    rules = given if isinstance(given, list) else [given]
+    rules: list[Any] = given if isinstance(given, list) else [given]
     if not all(isinstance(rule, Mapping) and rule for rule in rules):
         raise FleetError(f"The capability {name} is not a rule or a list of rules.", "Write one as {memory_gib: 80}.")
     what = f"The capability {name}"

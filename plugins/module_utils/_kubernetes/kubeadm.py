@@ -78,7 +78,7 @@ def check_registration(own: Mapping[str, Any], kubelet_flags: str) -> None:
         raise FleetError("The taints of fleet_kubeadm_registration are not kubeadm's.", "Use fleet_kubernetes_taints.")
     if re.search(r"^[^#\n]*register-with-taints", f"{own}\n{kubelet_flags}", re.MULTILINE):
         raise FleetError(
-            "Its kubelet gets a --register-with-taints of your own, which would replace the taint that keeps it closed.",
+            "Its kubelet gets a --register-with-taints of your own, which would replace the taint that closes it.",
             f"Take that out of {' or '.join(_EXTRA_ARGS)}, the unit or kubeletExtraArgs. Use fleet_kubernetes_taints.",
         )
 

@@ -193,6 +193,8 @@ def _take_reading(run: Run, step: str, result: Result, problem: dict[str, str] |
         run.chores["provision"] = [run.anchor]
     else:
         Planner(run, result, context).plan()
+    for name, node in run.nodes.items():
+        node.facts.update(result.get("node_facts", {}).get(name, {}))
     _take_news(run, result)
     run.error = run.error or result.get("shortfall") or ""
     if run.workflow in ("add", "remove"):

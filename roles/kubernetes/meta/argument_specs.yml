@@ -16,6 +16,9 @@ argument_specs:
       fleet_kubernetes_context:
         description: Its context. By default the current one.
         type: str
+      fleet_kubernetes_server:
+        description: The API server's URL. A run whose credentials lead to another is refused.
+        type: str
       fleet_kubernetes_become:
         description: Call the API as root. By default only on a remote controller of a kubeadm cluster.
         type: bool
