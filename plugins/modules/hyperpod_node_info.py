@@ -65,7 +65,7 @@ nodes:
       description: Such as V(ml.p5.48xlarge).
       type: str
     worker:
-      description: False for a controller or a login node.
+      description: False if HyperPod, or else the group's name, marks it as a controller or a login node.
       type: bool
     address:
       description: Its private IPv4 address.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...module_utils._errors import FleetError
@@ -18,6 +18,11 @@ from .site import Site, follow
 from .view import View, recovery
 
 _WINDOW = "HyperPod opens new nodes itself, so each is open until this run closes it."
+
+
+def _runs_users_job(node: Mapping[str, Any]) -> bool:
+    """With no reason, it is under the reservation of our own interrupted smoke job."""
+    return bool(node["reason"] and node["busy"] and any(job["state"] != "COMPLETING" for job in node["jobs"]))
 
 
 class Provisioning:
@@ -58,7 +63,6 @@ class Provisioning:
             self._site.scheduler.check_smoke_job()
         if is_due and not check_mode:
             self._watch()
-            self._view = self._site.view()
         names, notes = self._to_prove(check_mode)
         if not (is_due or names or self._shortfalls):
             notes.append(f"{self._group} has {before} nodes, which is not below fleet_count={self._count}.")
@@ -99,6 +103,7 @@ class Provisioning:
                 f"After {seconds} s: {some(f'{name}: {what}' for name, what in waiting.items())}. HyperPod goes on, and"
                 " opens the nodes that it gets. Run again to close and prove them."
             )
+        self._view = self._site.view()
         unclosed = {name for name in self._new if not self._is_marked(name)}
         sound = {name for name, item in self._instances.items() if item.status != "Failure"}
         if unclosed & sound or len(sound) < self._target:
@@ -122,7 +127,11 @@ class Provisioning:
             waiting = self._settle_for_less(error)
         site = self._site
         instances = site.api.locate(self._growth.instances)
-        self._view = View(self._growth.cluster or self._view.cluster, instances, site.scheduler.nodes(), {})
+        try:
+            listed = site.scheduler.nodes()
+        except FleetError as error:  # Giving up now would leave the nodes that are coming open.
+            return {self._group: f"{self._view.scheduler} cannot be read: {error.cause.rstrip('.')}"}
+        self._view = View(self._growth.cluster or self._view.cluster, instances, listed, {})
         troubles = self._close_new()
         for name, instance in self._new.items():
             if instance.status == "Failure":  # The growth knows whether HyperPod will try it again.
@@ -185,8 +194,7 @@ class Provisioning:
         }
         if not closed:
             return [], []
-        # With no reason, it is under the reservation of our own interrupted smoke job.
-        if occupied := [name for name in closed if members[name]["working"] and members[name]["reason"]]:
+        if occupied := [name for name in closed if _runs_users_job(members[name])]:
             self._shortfalls.append(
                 f"{some(occupied)} stays closed and unproven while it runs a job. Run again when that has ended."
             )

@@ -82,9 +82,9 @@ def survey(
         # A count is not reached until they have all gone, while fleet_idle never waits for a job.
         "unfinished": view.unfinished(settings["group"], busy_too=not settings["idle"]),
         "hosts": view.hosts(_needing_hosts(view, fleet, selected), inventory),
-        "notes": [*base.get("notes", ()), *(_notes(view) if status else ())],
-        "facts": {**base["facts"], **_facts(view)} if status else {},
-        "obstacles": [*base["obstacles"], *_obstacles(api, cluster)] if status else [],
+        "notes": [*base.get("notes", ()), *(_notes(view, protected_groups) if status else ())],
+        "facts": _facts(view, base["facts"]) if status else {},
+        "obstacles": _obstacles(api, cluster, base) if status else [],
     }
 
 
@@ -135,29 +135,37 @@ def _needing_hosts(view: View, fleet: Mapping[str, Any], selected: Sequence[str]
     return [*members, *peers[:MEMBERS_PER_MODEL]]
 
 
-def _facts(view: View) -> dict[str, str]:
+def _facts(view: View, base: Mapping[str, str]) -> dict[str, str]:
     cluster, instances = view.cluster, view.instances.values()
     sizes = (
         f"{name} {sum(item.running for item in instances if item.group == name)} of {group.target}"
         for name, group in cluster.groups.items()
     )
     return {
+        **{label: text for label, text in base.items() if label in ("Cluster", "Controllers")},
         "HyperPod": f"{cluster.arn}, {cluster.status}" + ", continuous" * cluster.continuous,
         "Groups": ", ".join(sizes),
     }
 
 
-def _notes(view: View) -> list[str]:
-    unlisted = [f"{name} ({item.condition})" for name, item in view.instances.items() if name not in view.members]
+def _notes(view: View, protected_groups: Mapping[str, str]) -> list[str]:
+    others = {name: item for name, item in view.instances.items() if name not in view.members}
+    unlisted = [f"{name} ({item.condition})" for name, item in others.items() if item.group not in protected_groups]
     notes = {
-        f"Instances that are not workers in {view.scheduler}": unlisted,
+        f"Instances that take no work from {view.scheduler}": unlisted,
+        "Groups that no workflow touches": sorted(protected_groups),
         "Slurm still lists these, whose instances are gone": view.ghosts,
     }
     return [f"{heading}: {some(names)}." for heading, names in notes.items() if names]
 
 
-def _obstacles(api: HyperPod, cluster: Cluster) -> list[str]:
-    found = [f"Adding and deleting wait while {cluster.busy}."] if cluster.busy else []
+def _obstacles(api: HyperPod, cluster: Cluster, base: Mapping[str, Any]) -> list[str]:
+    # Slurm's own are about joining nodes and editing slurm.conf, which HyperPod does.
+    found = list(base["obstacles"]) if cluster.orchestrator == "eks" else []
+    if holder := base["cluster"].get("lock_holder"):
+        found.append(f"Every change: the lock is held by {holder}.")
+    if cluster.busy:
+        found.append(f"Adding and deleting wait while {cluster.busy}.")
     try:
         tags = api.tags(cluster)
         begun = [group for group in cluster.groups if record.load(tags, group)]

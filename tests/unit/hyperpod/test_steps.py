@@ -412,6 +412,18 @@ def test_a_node_that_hyperpod_opens_again_while_it_starts_is_closed_again(pod):
     assert (site.slurm[FIFTH].closed, site.modules.count("slurm_drain")) == (True, 2)
 
 
+def test_the_watch_outlasts_a_controller_that_is_restarting(pod):
+    site, server = pod()
+    outages = [FleetError("Unable to contact slurm controller.")] * 3
+
+    def restarting(module):
+        if server.requests("UpdateCluster") and outages:
+            raise outages.pop()
+
+    site.meanwhile = restarting
+    assert (site.add(5)["provisioned"], outages) == ([FIFTH], [])
+
+
 def test_with_too_little_capacity_the_rest_go_on_and_a_late_node_is_proven_alone(pod):
     site, server = pod(continuous=True)
     site.capacity = 1
