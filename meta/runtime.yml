@@ -8,6 +8,7 @@ action_groups:
     - hyperpod_reboot_nodes
     - hyperpod_replace_nodes
   kubernetes:
+    - kubernetes_capabilities
     - kubernetes_cluster_info
     - kubernetes_drain
     - kubernetes_join_token

@@ -17,6 +17,10 @@
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: provision}
 
+- name: List the accelerators
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: discover}
+
 - name: Check GPUs and hosts
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: preflight}
@@ -32,6 +36,10 @@
 - name: Plan the smoke job
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: plan_prove}
+
+- name: Plan the change in Placement
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: plan_placement}
 
 - name: Plan the join
   ansible.builtin.import_playbook: _step.yml
@@ -77,6 +85,18 @@
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: prove}
 
+- name: Publish the capabilities
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: publish}
+
+- name: Bring the change to the other hosts
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: update_peers}
+
+- name: Finish the change
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: settle}
+
 - name: Tell the platform
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: enroll}
@@ -84,6 +104,10 @@
 - name: Run the before_open hook
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: before_open}
+
+- name: Offer the devices in Placement
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: offer}
 
 - name: Open the nodes
   ansible.builtin.import_playbook: _step.yml

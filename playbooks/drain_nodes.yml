@@ -13,9 +13,17 @@
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: survey}
 
+- name: Plan the change in Placement
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: plan_placement}
+
 - name: Close the nodes
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: close}
+
+- name: Reserve the devices in Placement
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: reserve}
 
 - name: Run the after_drain hook
   ansible.builtin.import_playbook: _step.yml

@@ -9,6 +9,10 @@
     - name: Begin
       ansible.builtin.import_role: {name: gpufleet.cluster.fleet, rolespec_validate: false}
 
+- name: List the accelerators
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: discover}
+
 - name: Check GPUs and hosts
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: preflight}

@@ -21,6 +21,10 @@
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: plan_withdraw}
 
+- name: Plan the change in Placement
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: plan_placement}
+
 - name: Check the hosts that must take the change
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: check_peers}
@@ -29,6 +33,10 @@
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: close}
 
+- name: Reserve the devices in Placement
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: reserve}
+
 - name: Tell the users
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: notify}
@@ -36,6 +44,10 @@
 - name: Run the after_drain hook
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: after_drain}
+
+- name: Take the devices out of Placement
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: release}
 
 - name: Find the empty nodes
   ansible.builtin.import_playbook: _step.yml
@@ -56,6 +68,10 @@
   ansible.builtin.import_playbook: _leave.yml
 
 # With fleet_on_timeout=resume, the nodes that are still busy open again.
+- name: List the accelerators
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: discover}
+
 - name: Check GPUs and hosts
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: preflight}
@@ -63,6 +79,10 @@
 - name: Run the before_open hook
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: before_open}
+
+- name: Offer the devices in Placement
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: offer}
 
 - name: Open the nodes
   ansible.builtin.import_playbook: _step.yml

@@ -13,6 +13,10 @@
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: survey}
 
+- name: List the accelerators
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: discover}
+
 - name: Check GPUs and hosts
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: preflight}
@@ -28,6 +32,10 @@
 - name: Plan the smoke job
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: plan_prove}
+
+- name: Plan the change in Placement
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: plan_placement}
 
 - name: Plan the platform's own records
   ansible.builtin.import_playbook: _step.yml
@@ -48,6 +56,10 @@
 - name: Run the before_open hook
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: before_open}
+
+- name: Offer the devices in Placement
+  ansible.builtin.import_playbook: _step.yml
+  vars: {_fleet_step: offer}
 
 - name: Open the nodes
   ansible.builtin.import_playbook: _step.yml

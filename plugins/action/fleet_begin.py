@@ -14,7 +14,10 @@ from ..plugin_utils._fleet.run import Run
 
 class ActionModule(FleetAction):
     argument_spec = {
-        "workflow": {"required": True, "choices": ["add", "remove", "drain", "resume", "status", "preflight"]}
+        "workflow": {
+            "required": True,
+            "choices": ["add", "remove", "drain", "resume", "status", "preflight", "publish"],
+        }
     }
 
     def act(self, options: dict[str, Any]) -> dict[str, Any]:

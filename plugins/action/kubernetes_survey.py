@@ -58,6 +58,8 @@ def _permissions(workflow: str, settings: Mapping[str, Any], joins: bool) -> lis
     """Asked first, so that a run does not stop halfway for the lack of one."""
     namespace = settings["kubernetes_namespace"]
     needed = ["get nodes", "patch nodes", "list statefulsets.apps"]
+    if workflow == "publish":
+        return needed
     needed += [f"{verb} leases.coordination.k8s.io in {namespace}" for verb in ("get", "create", "patch", "delete")]
     if workflow in ("add", "resume", "status"):
         needed += [f"{verb} pods in {namespace}" for verb in ("create", "delete")]

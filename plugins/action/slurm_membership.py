@@ -20,22 +20,29 @@ class ActionModule(FleetAction):
     argument_spec = {
         "settings": {"type": "dict", "required": True},
         "join": {"type": "dict", "default": {}},
+        "publish": {"type": "dict", "default": {}},
         "leave": {"type": "list", "elements": "str", "default": []},
     }
 
     def act(self, options: dict[str, Any]) -> dict[str, Any]:
-        return retry_on_conflict(lambda: self._change(options["settings"], options["join"], options["leave"]))
+        return retry_on_conflict(lambda: self._change(**options))
 
-    def _change(self, settings: dict[str, Any], join: dict[str, Any], leave: list[str]) -> dict[str, Any]:
+    def _change(
+        self, settings: dict[str, Any], join: dict[str, Any], publish: dict[str, Any], leave: list[str]
+    ) -> dict[str, Any]:
         planning = bool(self._task.check_mode)
         state = State.read(self, settings, files=True, resolve=list(join))
-        plan = Planner(state).join(join) if join else Planner(state).leave(leave, drained=not planning)
+        planner = Planner(state)
+        plan = (
+            planner.join(join) if join else planner.publish(publish) if publish else planner.leave(leave, not planning)
+        )
         edits = bool(plan.config.changed())
         result: dict[str, Any] = {
             "changed": False,
             "failures": plan.failures,
             "node_facts": plan.node_facts,
             "notes": plan.notes,
+            "published": plan.nodes if join and not planning else [],  # Their features come with them.
         }
         if plan.printed and planning:
             result["plan"] = ["\n".join(["print these lines, which are not safe to load yet:", *plan.printed])]
@@ -45,8 +52,8 @@ class ActionModule(FleetAction):
         elif planning:
             peers = self._peers(state, plan, plan.behind)
             result.update(changed=bool(plan.nodes), plan=plan.actions, diff=plan.config.diff(), peers=peers)
-        elif edits or (leave and plan.nodes):
-            applied = self.require("slurm_reconfigure", self._request(settings, plan, joining=bool(join)))
+        elif edits or plan.live_tags or (leave and plan.nodes):
+            applied = self.require("slurm_reconfigure", self._request(settings, plan, bool(join), bool(leave)))
             peers = self._peers(state, plan, applied["behind"])
             result.update(changed=True, backups=applied["backups"], diff=plan.config.diff(), peers=peers)
         if plan.failures:
@@ -58,11 +65,12 @@ class ActionModule(FleetAction):
         plan.notes.extend(notes)
         return peers
 
-    def _request(self, settings: dict[str, Any], plan: Plan, joining: bool) -> dict[str, Any]:
+    def _request(self, settings: dict[str, Any], plan: Plan, joining: bool, leaving: bool) -> dict[str, Any]:
         return {
             "edits": plan.config.edits(),
             "join": plan.static if joining else [],
-            "leave": [] if joining else plan.nodes,
+            "leave": plan.nodes if leaving else [],
+            "tags": plan.live_tags,
             "restart": plan.restart,
             "behind": plan.behind,
             "reason": settings["reason"],

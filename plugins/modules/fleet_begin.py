@@ -17,7 +17,7 @@ options:
   workflow:
     description: The workflow.
     type: str
-    choices: [add, remove, drain, resume, status, preflight]
+    choices: [add, remove, drain, resume, status, preflight, publish]
     required: true
 """
 

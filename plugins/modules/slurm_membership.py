@@ -22,6 +22,10 @@ options:
     description: For each node that joins, its C(facts), C(gpus) and C(settings).
     type: dict
     default: {}
+  publish:
+    description: For each member whose features change, its capability tags.
+    type: dict
+    default: {}
   leave:
     description: The nodes that leave.
     type: list

@@ -41,6 +41,10 @@ options:
     description: The other hosts that must take this change, each with a list of the services to restart.
     type: dict
     default: {}
+  tags:
+    description: By node name, the capability tags that become its C(gpufleet_) features at once, with no edit.
+    type: dict
+    default: {}
   caught_up:
     description: The hosts that have taken a change, each with its receipt from M(gpufleet.cluster.slurm_conf_sync).
     type: dict
@@ -84,6 +88,7 @@ ARGUMENT_SPEC = {
     "restart": {"type": "bool", "default": False},
     "reason": {"type": "str", "default": ""},
     "behind": {"type": "dict", "default": {}},
+    "tags": {"type": "dict", "default": {}},
     "caught_up": {"type": "dict", "default": {}},
 }
 
@@ -96,6 +101,7 @@ def change(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         joining=params["join"],
         leaving=params["leave"],
         behind=params["behind"],
+        tags=params["tags"],
         caught_up=params["caught_up"],
     )
     return reconfigure.run(client.Slurm(params["prefix"]), lock.Lock.from_params(params), request, check_mode)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import testinfra
+from standins import gpu
 
 from .fleetlab import gpus, profiles
 from .fleetlab.access import INVENTORY, SSH_CONFIG
@@ -135,6 +136,13 @@ class Cluster:
     @staticmethod
     def set_gpu_faults(node, *faults):
         gpus.set_faults(Host(node), faults)
+
+    @staticmethod
+    def fit_fpga_only(node):
+        """Until the next reset."""
+        machine = gpu.describe(gpus=0)
+        machine.add_pci("0000:10:00.0", "10ee:5004", "1200")
+        machine.write(Host(node).folder / "gpus")
 
     def reset_gpus(self):
         for name in OPEN_NODES:

@@ -41,8 +41,8 @@ def test_the_variables_page_is_current():
 def test_docs_and_messages_name_only_variables_that_exist():
     known = {*roles.every_spec(roles.CLUSTER), *roles.every_spec(roles.HOST)}
     files = [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md"), *CHECKOUT.glob("plugins/**/*.py")]
-    named = {name for path in files for name in re.findall(r"\bfleet_(?!hook_)\w+", path.read_text())}
-    assert named - known - set(MODULES) == {"fleet_select", "fleet_plan"}
+    named = {name for path in files for name in re.findall(r"\bfleet_(?!hook_)\w+\b(?!{)", path.read_text())}
+    assert named - known - set(MODULES) == {"fleet_plan"}
 
 
 def test_every_step_is_played_and_has_tasks():

@@ -23,6 +23,8 @@ _CONDITIONS = ("kind", "vendor", "model", "compute_capability", "memory_gib", "n
 class Catalogue:
     def __init__(self, own: Mapping[str, Any] | None = None) -> None:
         """One of the operator's replaces a built-in one of the same name."""
+        if own and not isinstance(own, Mapping):
+            raise FleetError("Your capabilities are not a dictionary.", "Write them as {big: {memory_gib: 80}}.")
         given = {**BUILT_IN, **{values.spelled(name): rules for name, rules in (own or {}).items()}}
         self._rules = {name: _parse(name, rules) for name, rules in given.items()}
         self.names = list(self._rules)

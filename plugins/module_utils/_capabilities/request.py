@@ -76,10 +76,14 @@ class Request:
 
     def explain(self, offers: Mapping[str, Offer]) -> str:
         """Why the others do not fit, by reason."""
-        names = defaultdict(list)
-        for name, offer in offers.items():
-            names[self.objection(offer)].append(name)
-        return some((f"{some(found, 3)} ({why})" for why, found in names.items() if why), 6)
+        return explain({name: why for name, offer in offers.items() if (why := self.objection(offer))})
+
+
+def explain(reasons: Mapping[str, str]) -> str:
+    names = defaultdict(list)
+    for name, why in reasons.items():
+        names[why].append(name)
+    return some((f"{some(found, 3)} ({why})" for why, found in names.items()), 6)
 
 
 def _from_text(raw: object) -> dict[str, Any]:

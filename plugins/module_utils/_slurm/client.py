@@ -16,10 +16,10 @@ from .model import Job, Node, Reservation
 
 ARGUMENT_SPEC = {"prefix": {"type": "path"}}
 
-_USUAL_PREFIXES = ("/opt/slurm", "/usr/local/slurm", "/cm/shared/apps/slurm/current")
+USUAL_PREFIXES = ("/opt/slurm", "/usr/local/slurm", "/cm/shared/apps/slurm/current")
 # These filter or redirect what the commands report, or change what srun asks for.
-_MISLEADING = ("SLURM_", "SQUEUE_", "SINFO_", "SCONTROL_", "SCANCEL_", "SRUN_")
-_KEPT = ("SLURM_CONF", "SLURM_CONF_SERVER")
+MISLEADING = ("SLURM_", "SQUEUE_", "SINFO_", "SCONTROL_", "SCANCEL_", "SRUN_")
+KEPT = ("SLURM_CONF", "SLURM_CONF_SERVER")
 # Linux allows one argument 128 KiB.
 _LONGEST_ARGUMENT = 100_000
 _SEPARATOR = "."
@@ -37,7 +37,7 @@ def find_program(name: str, prefix: str | None, unit: str) -> str | None:
     found = shutil.which(name, path=search_path())
     if not found and os.path.isdir("/run/systemd/system"):
         found = under(os.path.dirname(os.path.dirname(_systemd.program(unit))) or "/")
-    return found or under(*_USUAL_PREFIXES)
+    return found or under(*USUAL_PREFIXES)
 
 
 class Slurm:
@@ -45,7 +45,7 @@ class Slurm:
         self._prefix = prefix
         self._programs: dict[str, str] = {}
         self.environment = {
-            name: value for name, value in os.environ.items() if name in _KEPT or not name.startswith(_MISLEADING)
+            name: value for name, value in os.environ.items() if name in KEPT or not name.startswith(MISLEADING)
         }
 
     def program(self, name: str) -> str:
@@ -102,9 +102,11 @@ class Slurm:
             pause = min(pause * 1.5, 5)
 
     def update(self, names: Iterable[str], state: str, reason: str | None = None) -> None:
+        self.configure(names, f"State={state}", *([f"Reason={reason}"] if reason else []))
+
+    def configure(self, names: Iterable[str], *settings: str) -> None:
         for batch in _batches(names):
-            settings = [f"NodeName={','.join(batch)}", f"State={state}"]
-            self.run("scontrol", "update", *settings, *([f"Reason={reason}"] if reason else []))
+            self.run("scontrol", "update", f"NodeName={','.join(batch)}", *settings)
 
     def delete(self, names: Iterable[str]) -> None:
         for batch in _batches(names):

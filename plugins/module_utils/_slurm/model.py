@@ -50,6 +50,7 @@ class Node:
     reason: str = ""
     partitions: list[str] = field(default_factory=list)
     features: list[str] = field(default_factory=list)
+    active_features: list[str] = field(default_factory=list)
     gres: str = ""
     address: str = ""
     hostname: str = ""

@@ -42,6 +42,7 @@ def _node(record: str) -> Node:
         reason=" ".join(_REASON_STAMP.sub("", reason.group(1)).split()) if reason else "",
         partitions=split(values.get("Partitions", "")),
         features=split(values.get("AvailableFeatures", "")),
+        active_features=split(values.get("ActiveFeatures", "")),
         gres=values.get("Gres", ""),
         address=values.get("NodeAddr", ""),
         hostname=values.get("NodeHostName", ""),

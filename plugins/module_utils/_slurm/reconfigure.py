@@ -11,7 +11,7 @@ from .._commands import last_words
 from .._errors import FleetError
 from .._lock import Lock
 from .._text import some
-from . import pending
+from . import features, pending
 from .client import Slurm
 from .model import Node
 from .pending import Pending, Reload
@@ -30,16 +30,21 @@ class Change:
     leaving: list[str] = field(default_factory=list)
     behind: dict[str, list[str]] = field(default_factory=dict)
     caught_up: dict[str, int] = field(default_factory=dict)
+    tags: dict[str, list[str]] = field(default_factory=dict)
 
 
 def run(slurm: Slurm, lock: Lock, change: Change, check_mode: bool) -> dict[str, Any]:
     note, backups = pending.load(), []
-    changed = bool(note.reload or _caught_up(note, change) or change.leaving or _edits.changes(change.edits))
+    changed = bool(
+        note.reload or _caught_up(note, change) or change.leaving or change.tags or _edits.changes(change.edits)
+    )
     if not check_mode:
         with lock.held("changing the configuration"):
             _settle(slurm)
             _record_caught_up(slurm, change)
             backups = _apply(slurm, change) if change.edits or change.leaving else []
+            if change.tags:
+                features.publish(slurm, change.tags)
             note = pending.load()
     return {"changed": changed, "backups": backups, "behind": note.behind}
 

@@ -9,7 +9,7 @@ from typing import Any
 from ...module_utils._errors import FleetError
 from ...module_utils._text import some
 from .. import _hostlist
-from . import gate, roles, settings
+from . import capabilities, gate, roles, scope, settings
 from .context import Context
 from .inventory import Inventory
 from .roles import CLUSTER, HOST
@@ -22,26 +22,38 @@ _ONLY_FOR_REMOVING = ("fleet_idle and fleet_count select nodes to remove or drai
 def begin(run: Run, context: Context) -> None:
     first = settings.read(roles.spec("fleet", CLUSTER), *context.layers(run.anchor))
     run.report_dir = _report_dir(first["report_dir"])
+    names = _names(run, first, context.groups)
+    # The preflight takes any machines, of however many clusters.
+    whole = run.workflow == "preflight" and scope.unqualified(first["nodes"]) == first["nodes"]
+    cluster_group = "" if whole else scope.narrow_to_group(run, context, first["nodes"], names)
     inventory = Inventory(run.inventory)
-    run.nodes = {name: NodeRun(name, inventory.host(name)) for name in _names(run, first, context.groups)}
+    run.nodes = {name: NodeRun(name, inventory.host(name)) for name in names}
     _narrow(run)
     selected = [node.host for node in run.nodes.values() if node.host]
     if run.workflow == "preflight":
         run.settings = settings.refine(first, ())
+        capabilities.prepare(run)
         if "localhost" in run.nodes:
             run.nodes["localhost"].host = "localhost"
         context.read_host_settings(run)
         gate.plan_preflight(run)
         return
 
-    platform, controller, witness = _cluster(context, selected or run.limit or run.inventory or [run.anchor], inventory)
+    in_cluster = set(run.inventory)
+    hosts = selected or [host for host in run.limit or run.inventory if host in in_cluster] or [run.anchor]
+    # The hosts of a cluster's group agree, and there may be thousands.
+    platform, controller, witness = scope.platform_and_controller(
+        context, hosts[:1] if cluster_group else hosts, inventory
+    )
     run.roles = [platform]
     if run.workflow == "add" and not run.nodes:
-        _refuse_growing(run)
+        _refuse_growing(run, first)
     values = settings.read(roles.every_spec(CLUSTER), *context.layers(controller, witness))
     values.update(settings.read(roles.every_spec(HOST), *context.layers(controller)))
-    run.settings = {**settings.refine(values, context.groups.get("login_nodes", ())), "controller": controller}
-    run.settings["platform"] = platform
+    logins = [host for host in context.groups.get("login_nodes", ()) if host in in_cluster]
+    run.settings = settings.refine(values, logins)
+    run.settings.update(platform=platform, controller=controller, cluster_group=cluster_group)
+    capabilities.prepare(run)
     run.settings["new_nodes"] = list(context.groups.get(_NEW_NODES, ()))
     if run.workflow != "add":
         run.settings["acceptance_command"] = None
@@ -68,13 +80,13 @@ def _names(run: Run, given: Mapping[str, Any], groups: Mapping[str, Sequence[str
         raise FleetError(*_ONLY_FOR_REMOVING)
     if given["count"] is not None and not given["group"]:
         raise FleetError("fleet_count needs fleet_group.", "Name the group that should have that size.")
-    if given["group"] and not by_state and run.workflow != "status":
+    if given["group"] and not by_state and run.workflow not in ("status", "publish"):
         raise FleetError("fleet_group alone selects nothing.", "Add fleet_idle=true or a fleet_count, or unset it.")
     if given["nodes"] is not None:
         if by_state:
             raise FleetError("fleet_nodes is set together with fleet_idle or fleet_count.", "Use one way to select.")
-        names = _hostlist.typed(given["nodes"])
-    elif by_state or run.workflow == "status":
+        names = _hostlist.typed(scope.unqualified(given["nodes"]))
+    elif by_state or run.workflow in ("status", "publish"):
         return []
     elif run.workflow == "preflight":
         names = list(run.limit or groups.get(_NEW_NODES) or run.inventory or ["localhost"])
@@ -90,11 +102,13 @@ def _names(run: Run, given: Mapping[str, Any], groups: Mapping[str, Sequence[str
     return names
 
 
-def _refuse_growing(run: Run) -> None:
+def _refuse_growing(run: Run, given: Mapping[str, Any]) -> None:
     if not roles.supplier(run.roles, "provision"):
         raise FleetError(*_ONLY_FOR_REMOVING)
     if run.limit is not None:
         raise FleetError("--limit would leave out the machines that this run creates.", "Drop it.")
+    if given["select"]:
+        raise FleetError("fleet_select cannot choose among machines that do not exist yet.", "Unset it.")
 
 
 def _narrow(run: Run) -> None:
@@ -108,28 +122,3 @@ def _narrow(run: Run) -> None:
         del run.nodes[name]
     if left_out:
         run.note(f"--limit left out {some(left_out)}.")
-
-
-def _cluster(context: Context, hosts: Sequence[str], inventory: Inventory) -> tuple[str, str, str]:
-    """The platform, the controller, and a host that names them."""
-    named: dict[tuple[str, str], str] = {}
-    for host in hosts:
-        named.setdefault((context.value(host, "fleet_platform").lower(), context.value(host, "fleet_controller")), host)
-    named.pop(("", ""), None)
-    if len(named) > 1:
-        clusters = some(f"{host} ({platform}, {controller})" for (platform, controller), host in named.items())
-        raise FleetError(f"One run acts on one cluster, and these differ: {clusters}.", "Narrow it with --limit.")
-    (platform, given), witness = next(iter(named.items()), (("", ""), ""))
-    if platform not in roles.platforms():
-        raise FleetError(
-            f"fleet_platform is {repr(platform) if platform else 'not set'}.",
-            f"Set it in the inventory to one of: {', '.join(roles.platforms())}.",
-        )
-    given = given or roles.spec(platform, CLUSTER).get("fleet_controller", {}).get("default", "")
-    controller = inventory.host(given) or (given if given == "localhost" else None)
-    if not controller:
-        raise FleetError(
-            f"fleet_controller {f'is {given!r}, which the inventory lacks' if given else 'is not set'}.",
-            "Set it to the inventory host where the cluster's commands run.",
-        )
-    return platform, controller, witness

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Callable
 
 from . import gate, roles, settings
@@ -16,6 +16,8 @@ class Context:
     play_vars: Mapping[str, Any]
     hostvars: Mapping[str, Mapping[str, Any]]
     groups: Mapping[str, Sequence[str]]
+    # Ansible works a host's variables out anew at each look.
+    _known: dict[str, Mapping[str, Any]] = field(default_factory=dict)
 
     @classmethod
     def of_task(cls, variables: Mapping[str, Any], template: Callable[[Any], Any]) -> Context:
@@ -25,7 +27,8 @@ class Context:
         return cls(play_vars, variables["hostvars"], variables["groups"])
 
     def layers(self, *hosts: str) -> list[Mapping[str, Any]]:
-        return [self.play_vars, *(self.hostvars[host] for host in hosts)]
+        self._known.update({host: self.hostvars[host] for host in hosts if host not in self._known})
+        return [self.play_vars, *(self._known[host] for host in hosts)]
 
     def value(self, host: str, name: str) -> str:
         found = (layer[name] for layer in self.layers(host) if name in layer)
@@ -36,7 +39,7 @@ class Context:
 
     def read_host_settings(self, run: Run) -> None:
         """Reading them is slow, so it is left out where no step looks at them."""
-        checks = run.workflow in ("add", "resume", "preflight") or run.settings["on_timeout"] == "resume"
+        checks = run.workflow in ("add", "resume", "preflight", "publish") or run.settings["on_timeout"] == "resume"
         if not checks and not (run.workflow == "remove" and roles.supplier(run.roles, "plan_withdraw")):
             return
         for node in run.nodes.values():

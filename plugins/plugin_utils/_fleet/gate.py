@@ -15,6 +15,7 @@ from ...module_utils._preflight.compare import compare
 from ...module_utils._preflight.options import PLATFORMS, validate_options
 from ...module_utils._text import failure
 from .run import NodeRun, Run
+from .steps import route
 
 MEMBERS_PER_MODEL = 3
 _BASELINE_FORMAT = 1
@@ -62,7 +63,7 @@ def plan_preflight(run: Run) -> None:
     for node in run.nodes.values():
         if not node.host:
             raise FleetError(f"The inventory has no host {node.name}.", "Add it, or correct the name.")
-        node.steps, node.outcome = ["preflight", "compare"], "passed"
+        node.steps, node.outcome = route(run, node, "discover", "preflight", "compare"), "passed"
 
 
 def members_to_sample(run: Run) -> list[str]:

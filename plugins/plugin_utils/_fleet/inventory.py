@@ -10,7 +10,13 @@ from ...module_utils._errors import FleetError
 from ...module_utils._text import some
 
 
+def node_name(host: str) -> str:
+    """A host is called NODE@CLUSTER where two clusters have a node of one name."""
+    return host.partition("@")[0]
+
+
 def short(name: str) -> str:
+    name = node_name(name)
     return name if is_address(name) else name.partition(".")[0]
 
 
@@ -28,7 +34,8 @@ class Inventory:
     def host(self, name: str) -> str | None:
         if name in self._hosts:
             return name
-        matches = [host for host in self._by_short_name.get(short(name), ()) if short(name) in (name, host)]
+        alike = self._by_short_name.get(short(name), ())
+        matches = [host for host in alike if name == node_name(host) or short(name) in (name, node_name(host))]
         if len(matches) > 1:
-            raise FleetError(f"{name} could be {some(matches)}.", "Use its full name, and one inventory per cluster.")
+            raise FleetError(f"{name} could be {some(matches)}.", "Use its full name.")
         return matches[0] if matches else None

@@ -14,8 +14,9 @@ from .run import NodeRun, Run
 from .selection import Selection
 from .steps import route
 
-_CHECK = ("preflight", "compare", "inspect", "plan_prove")
-_JOIN = (*_CHECK, "plan_join", "plan_enroll", "close", "before_join", "prepare", "join", "start", "prove", "enroll")
+_CHECK = ("discover", "preflight", "compare", "inspect", "plan_prove", "plan_placement")
+_JOIN = (*_CHECK, "plan_join", "plan_enroll", "close", "before_join", "prepare", "join", "start", "prove")
+_LISTED = ("publish", "enroll")
 _PLAN_LEAVE = ("plan_leave", "plan_withdraw")
 _LEAVE = ("withdraw", "stop", "leave", "after_leave")
 _NO_HOST = ("It is not in the inventory, so no preflight can run.", "Add it to the inventory.")
@@ -49,7 +50,7 @@ class Planner:
 
     def _add(self, node: NodeRun, member: Member | None) -> None:
         if member is None:
-            self._route_opening(node, [step for step in _JOIN if step != "close"], "added")
+            self._route_opening(node, [step for step in _JOIN if step != "close"] + [*_LISTED], "added")
         elif member.open and node.name in self._incomplete:
             self._complete(node)
         elif member.open:
@@ -59,7 +60,7 @@ class Planner:
         elif member.intent == "removing" and not self._settings["take_over"]:
             node.fail(f"It is being removed: {member.reason}.", "Finish that, or add it with fleet_take_over=true.")
         elif self._can_prove(node, member):
-            self._route_opening(node, list(_JOIN), "added")
+            self._route_opening(node, [*_JOIN, *_LISTED], "added")
 
     def _complete(self, node: NodeRun) -> None:
         """The scheduler has it in service, and the platform on top does not know it yet."""
@@ -95,14 +96,23 @@ class Planner:
 
     def _route_opening(self, node: NodeRun, steps: list[str], outcome: str) -> None:
         opens, reason = self._settings["open"], self._settings["reason"]
-        node.steps = route(self._run, node, *steps, *(("before_open", "open") if opens else ("mark",)))
+        node.steps = route(self._run, node, *steps, *(("before_open", "offer", "open") if opens else ("mark",)))
         node.marker = {"intent": "joining", "reason": reason}
         node.outcome = outcome if opens else "held"
+
+    def _publish(self, node: NodeRun, member: Member) -> None:
+        if not node.host:
+            node.fail("It is not in the inventory, so its devices cannot be read.", "Add it to the inventory.")
+        elif member.intent == "removing":
+            node.finish("unchanged", "being removed")
+        else:
+            node.steps = route(self._run, node, "discover", "plan_publish", "plan_placement", "publish", "offer")
+            node.outcome = "published"
 
     def _drain(self, node: NodeRun, member: Member) -> None:
         # With no reason given, a marker that is there stays as it is.
         node.marker = {"intent": member.intent, "reason": ""} if member.intent else self._marker("drained")
-        node.steps = route(self._run, node, "close", "after_drain")
+        node.steps = route(self._run, node, "plan_placement", "close", "reserve", "after_drain")
         node.outcome = "unchanged" if member.intent or member.foreign else "drained"
         node.detail = f"already closed: {member.reason}" if node.outcome == "unchanged" else ""
 
@@ -117,8 +127,9 @@ class Planner:
         node.marker, node.outcome = self._marker("removing"), "removed"
         if not member.trusted and member.busy:
             node.marker["reason"] = f"{node.marker['reason']} {WAS_FAULTY}".strip()
+        closing = ("close", "reserve", "notify", "after_drain", "release")
         empty = "wait" if self._survey.get("one_wave") else "recheck"
-        node.steps = route(self._run, node, *_PLAN_LEAVE, "close", "notify", "after_drain", empty, *_LEAVE)
+        node.steps = route(self._run, node, *_PLAN_LEAVE, "plan_placement", *closing, empty, *_LEAVE)
 
     def _marker(self, intent: str) -> dict[str, str]:
         return {"intent": intent, "reason": self._settings["reason"]}
@@ -153,6 +164,6 @@ def reopen_busy(run: Run, node: NodeRun, intent: str) -> None:
         node.fail(f"It still runs {describe_jobs(node.jobs)}.", "Run again when it is empty.")
         return
     _check_in_service(node)
-    node.steps = route(run, node, "preflight", "compare", "before_open", "open")
+    node.steps = route(run, node, "discover", "preflight", "compare", "before_open", "offer", "open")
     node.marker = {"intent": intent}
     node.detail = node.detail or "preflight passed; no smoke job, since it still runs its jobs"

@@ -10,7 +10,7 @@ from ...module_utils._errors import FleetError
 from ...module_utils._fleet.marker import HELD
 from ...module_utils._fleet.member import Member, describe_jobs
 from ...module_utils._text import failure, some
-from . import gate, steps
+from . import capabilities, gate, steps
 from .context import Context
 from .inventory import Inventory
 from .planner import Planner, reopen_busy
@@ -21,7 +21,7 @@ Result = Mapping[str, Any]
 
 # A failure in one of these is about the node itself, and goes into its marker.
 _VERDICTS = ("preflight", "compare", "before_join", "prepare", "start", "prove", "enroll", "before_open")
-_PLANS = ("plan_join", "plan_leave")
+_PLANS = ("plan_join", "plan_leave", "plan_publish")
 READS_CLUSTER = ("survey", "provision")
 # What a module leaves behind when Python cannot even start it.
 _OLD_PYTHON = re.compile(r"^SyntaxError: |requires a minimum of Python", re.MULTILINE)
@@ -95,6 +95,8 @@ def _record_host(run: Run, step: str, node: NodeRun, result: Result, problem: di
         _fail(run, node, problem)
     else:
         _advance(node, run)
+        if step == "discover":
+            capabilities.take_facts(run, node, result["ansible_facts"]["accelerators"])
 
 
 def _compare_when_ready(run: Run, sampled: bool) -> None:
@@ -125,7 +127,14 @@ def _record_batch(run: Run, step: str, result: Result, problem: dict[str, str] |
         node.facts.update(result.get("node_facts", {}).get(node.name, {}))
         if step in ("close", "recheck", "wait", "force"):
             node.jobs = result["busy"].get(node.name, [])
-        if node.name in result.get("failures", {}):
+        if node.name in result.get("published", ()):
+            node.skip("publish")
+        if run.workflow == "publish" and node.name in result.get("changed_nodes", ()):
+            node.outcome = "published"
+        if step == "release" and node.name in result.get("busy", ()):
+            node.jobs = result["busy"][node.name]
+            _still_busy(run, step, node)
+        elif node.name in result.get("failures", {}):
             _fail(run, node, result["failures"][node.name])
         elif step in ("recheck", "wait", "force") and node.name in result["busy"]:
             _still_busy(run, step, node)
@@ -185,7 +194,7 @@ def _take_reading(run: Run, step: str, result: Result, problem: dict[str, str] |
     if problem:
         controller = run.settings["controller"]
         raise FleetError(f"{controller}: " * (controller != "localhost") + problem["cause"], problem["remedy"])
-    run.inventory = list(context.groups.get("all", run.inventory))
+    run.inventory = list(context.groups.get(run.settings["cluster_group"] or "all", run.inventory))
     if step == "survey":
         run.cluster, run.facts, run.obstacles = result["cluster"], result["facts"], result["obstacles"]
         run.roles, run.without = [*run.roles, *result.get("bases", ())], list(result.get("without", ()))
@@ -197,8 +206,8 @@ def _take_reading(run: Run, step: str, result: Result, problem: dict[str, str] |
         node.facts.update(result.get("node_facts", {}).get(name, {}))
     _take_news(run, result)
     run.error = run.error or result.get("shortfall") or ""
-    if run.workflow in ("add", "remove"):
-        busy = {node.name for node in run.nodes.values() if node.steps}
+    if run.workflow in ("add", "remove", "publish"):
+        busy = {node.name for node in run.nodes.values() if node.steps and run.workflow != "publish"}
         peers = {name: work for name, work in result.get("peers", {}).items() if name not in busy}
         _take_peers(run, peers, "update_peers")
 

@@ -20,7 +20,14 @@ from .steps import STEPS, is_supplied
 
 FORMAT = 1
 _WIDTH = 120
-_VERBS = {"added": "add", "removed": "remove", "drained": "drain", "resumed": "resume", "held": "prove"}
+_VERBS = {
+    "added": "add",
+    "removed": "remove",
+    "drained": "drain",
+    "resumed": "resume",
+    "held": "prove",
+    "published": "publish",
+}
 
 
 def now() -> str:

@@ -46,6 +46,9 @@ class NodeRun:
     def finish(self, outcome: str, detail: str = "", remedy: str = "") -> None:
         self.steps, self.outcome, self.detail, self.remedy = [], outcome, detail, remedy
 
+    def skip(self, *steps: str) -> None:
+        self.steps = [step for step in self.steps if step not in steps]
+
     def fail(self, cause: str, remedy: str, outcome: str = "failed") -> None:
         self.finish(outcome, cause, remedy)
         self.failed = True

@@ -6,12 +6,14 @@ import difflib
 from collections.abc import Mapping
 from typing import Any
 
+from ...module_utils._capabilities.request import explain
 from ...module_utils._errors import FleetError
 from ...module_utils._fleet.budget import Budget
 from ...module_utils._fleet.member import Member
 from ...module_utils._text import some
+from . import capabilities
 from .context import Context
-from .inventory import Inventory, is_address, short
+from .inventory import Inventory, is_address, node_name, short
 from .run import NodeRun, Run
 
 
@@ -27,8 +29,9 @@ class Selection:
         self._gone = {*survey.get("departed", ()), *self._remnants}
         self._inventory = Inventory(run.inventory)
         self._member_names = Inventory(members)
-        listed = set(run.inventory)
-        self._hosts_by_alias = {name: alias for alias, name in self._aliases.items() if alias in listed}
+        listed = {node_name(host): host for host in run.inventory}
+        self._hosts_by_alias = {name: listed[alias] for alias, name in self._aliases.items() if alias in listed}
+        self._unwanted = capabilities.unwanted(run, members)
         self._limit = None if run.limit is None else set(run.limit)
         self._budget = Budget(run.settings["max_unavailable"])
         self._protected = {
@@ -53,6 +56,16 @@ class Selection:
                 hosts = f"{run.nodes[node.name].host} and {node.host}"
                 raise FleetError(f"{hosts} would both be the node {node.name}.", "Select one of them.")
         self._refuse_selection()
+        self._apply_request()
+
+    def _apply_request(self) -> None:
+        reasons = {name: self._unwanted[name] for name in self._run.nodes if name in self._unwanted}
+        if reasons and len(reasons) == len(self._run.nodes):
+            raise capabilities.none_fits(reasons)
+        for name in reasons:
+            del self._run.nodes[name]
+        if reasons:
+            self._run.note(f"fleet_select left out {explain(reasons)}.")
 
     def host_of(self, name: str) -> str | None:
         return self._inventory.host(name) or self._hosts_by_alias.get(name)
@@ -62,14 +75,15 @@ class Selection:
 
     def _cluster_name(self, node: NodeRun) -> str:
         """Only a host of the inventory may drop its domain; any other name could be from another cluster."""
-        for name in (node.name, node.host or ""):
+        host = node_name(node.host or "")
+        for name in (node_name(node.name), host):
             if name in self._members or name in self._remnants:
                 return name
             if name in self._aliases:
                 return self._aliases[name]
         if node.host or short(node.name) == node.name:
             # Kubernetes lowers the case of a host's name.
-            spellings = (node.host, node.host.lower()) if node.host else (node.name,)
+            spellings = (host, host.lower()) if host else (node.name,)
             return next(filter(None, map(self._member_names.host, spellings)), short(node.name))
         return node.name
 
@@ -83,16 +97,22 @@ class Selection:
             raise FleetError(f"No node is in a group named {group}.", f"Choose from {some(known, 30)}.")
         if self._run.workflow == "status":
             return [member.name for member in pool if self.in_limit(member.name)]
+        if self._run.workflow == "publish":
+            return self._reachable([m.name for m in pool if short(m.name) not in self._protected and not m.dormant])
         # Those that an earlier run began with come first, so that a rerun finishes and takes no more.
         intent = "removing" if self._run.workflow == "remove" else "drained"
         begun = [m.name for m in pool if m.intent == intent and not m.busy and self.in_limit(m.name)]
         unfinished = [
             name for name in self._survey.get("unfinished", ()) if intent == "removing" and self.in_limit(name)
         ]
-        begun = list(dict.fromkeys([*unfinished, *begun]))
-        if unfinished and count is None:
+        begun = [name for name in dict.fromkeys([*unfinished, *begun]) if name not in self._unwanted]
+        if unfinished and begun and count is None:
             return begun
         idle = [m for m in reversed(pool) if m.idle and short(m.name) not in self._protected and self.in_limit(m.name)]
+        reasons = {member.name: self._unwanted[member.name] for member in idle if member.name in self._unwanted}
+        idle = [member for member in idle if member.name not in reasons]
+        if reasons and not (idle or begun) and count is None:
+            raise capabilities.none_fits(reasons)
         if count is None:
             taken = self._budget.fit(self._members.values(), idle)
             if not taken and not begun:
@@ -105,12 +125,21 @@ class Selection:
             taken = idle[:surplus]
             if len(taken) < surplus:
                 raise FleetError(
-                    f"{group} is {surplus} above fleet_count={count}, and only {len(taken)} of its nodes are idle.",
+                    f"{group} is {surplus} above fleet_count={count}, and only {len(taken)} of its nodes are idle"
+                    f"{' and satisfy fleet_select' if reasons else ''}.",
                     f"Set fleet_count={count + surplus - len(taken)}, or name busy nodes in fleet_nodes.",
                 )
             if not taken and not begun:
                 self._run.note(f"{group} is not above fleet_count={count}.")
         return [*begun, *sorted(member.name for member in taken)]
+
+    def _reachable(self, names: list[str]) -> list[str]:
+        if unlisted := [name for name in names if self._limit is None and not self.host_of(name)]:
+            self._run.note(f"{some(unlisted)} is not in the inventory, and was left out.")
+        found = [name for name in names if self.host_of(name) and self.in_limit(name)]
+        if not found:
+            raise FleetError("No worker of the cluster is in the inventory, or within --limit.", "Add them to it.")
+        return found
 
     def _refuse_selection(self) -> None:
         run = self._run

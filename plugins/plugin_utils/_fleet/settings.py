@@ -20,8 +20,8 @@ from . import roles
 PREFIX = "fleet_"
 HOOKS = ("before_join", "before_open", "after_drain", "after_leave")
 
-# Ignoring either would make a run do more than was asked.
-_NOT_YET = ("fleet_select", "fleet_plan")
+# Ignoring it would make a run do more than was asked.
+_NOT_YET = ("fleet_plan",)
 
 
 def is_set(value: object) -> bool:

@@ -21,11 +21,14 @@ class Step:
     # platform, fleet, hook, or none for a step that needs no task.
     tasks_from: str = "platform"
     changes: bool = True
+    # The setting without which it is left out.
+    needs: str = ""
 
 
 STEPS = {
     "survey": Step("Read the cluster and plan", changes=False),
     "provision": Step("Create the machines", changes=False),  # It makes its own plan in check mode.
+    "discover": Step("List the accelerators", on_each_host=True, tasks_from="fleet", changes=False, needs="discover"),
     "preflight": Step("Check GPUs and hosts", on_each_host=True, tasks_from="fleet", changes=False),
     "sample": Step("Read a few members to compare with", on_each_host=True, tasks_from="fleet", changes=False),
     "compare": Step("Compare the nodes", tasks_from="none", changes=False),
@@ -35,6 +38,8 @@ STEPS = {
     "plan_enroll": Step("Plan the platform's own records", changes=False),
     "plan_leave": Step("Plan the removal", changes=False),
     "plan_withdraw": Step("Plan the platform's own records", changes=False),
+    "plan_publish": Step("Plan the capabilities", changes=False, needs="publish"),
+    "plan_placement": Step("Plan the change in Placement", tasks_from="fleet", changes=False, needs="placement"),
     "check_peers": Step("Check the hosts that must take the change", on_each_host=True, changes=False),
     "close": Step("Close the nodes"),
     "before_join": Step("Run the before_join hook", on_each_host=True, tasks_from="hook"),
@@ -44,12 +49,16 @@ STEPS = {
     "settle": Step("Finish the change"),
     "start": Step("Join closed", on_each_host=True),
     "prove": Step("Run the smoke job"),
+    "publish": Step("Publish the capabilities", needs="publish"),
     "enroll": Step("Tell the platform"),
     "before_open": Step("Run the before_open hook", on_each_host=True, tasks_from="hook"),
+    "offer": Step("Offer the devices in Placement", tasks_from="fleet", needs="placement"),
     "open": Step("Open the nodes"),
     "mark": Step("Mark the nodes that stay closed"),
+    "reserve": Step("Reserve the devices in Placement", tasks_from="fleet", needs="placement"),
     "notify": Step("Tell the users"),
     "after_drain": Step("Run the after_drain hook", tasks_from="hook"),
+    "release": Step("Take the devices out of Placement", tasks_from="fleet", needs="placement"),
     "recheck": Step("Find the empty nodes"),
     "wait": Step("Wait for jobs"),
     "force": Step("End the remaining jobs"),
@@ -69,6 +78,8 @@ def route(run: Run, node: NodeRun, *steps: str) -> list[str]:
 
 
 def is_supplied(run: Run, name: str) -> bool:
+    if STEPS[name].needs and not run.settings[STEPS[name].needs]:
+        return False
     if STEPS[name].tasks_from == "platform":
         return name not in run.without and roles.supplier(run.roles, name) is not None
     return STEPS[name].tasks_from != "hook" or name in run.settings["hooks"]
@@ -129,6 +140,10 @@ def _batch(run: Run, name: str) -> dict[str, Any]:
     if name in ("plan_prove", "plan_join", "join", "prove", "plan_enroll", "enroll", "plan_withdraw", "withdraw"):
         candidates = {node.name: {key: getattr(node, key) for key in _CANDIDATE} for node in due}
         return {**given, "candidates": candidates}
+    if name in ("plan_publish", "publish"):
+        return {**given, "tags": {node.name: node.facts["tags"] for node in due}}
+    if name in ("plan_placement", "offer"):
+        return {**given, "providers": {node.name: _providers(run, node) for node in due}}
     if name == "leave":  # Lines that are printed for the operator must cover the earlier batch as well.
         return {
             **given,
@@ -144,6 +159,11 @@ def _batch(run: Run, name: str) -> dict[str, Any]:
         return {**given, "markers": {node.name: node.marker for node in due}}
     receipts = {peer["name"]: peer["receipt"] for peer in run.peers.values() if "receipt" in peer}
     return {**given, "receipts": receipts}
+
+
+def _providers(run: Run, node: NodeRun) -> dict[str, Any]:
+    stays_closed = run.workflow == "publish" and not (node.before and node.before["open"])
+    return {"devices": node.facts.get("devices", []), "reserved": stays_closed}
 
 
 def _notice(run: Run, nodes: list[NodeRun]) -> str:

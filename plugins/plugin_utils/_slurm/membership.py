@@ -8,9 +8,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...module_utils._capabilities.offer import as_features
 from ...module_utils._errors import FleetError
 from ...module_utils._text import failure, some
 from .. import _hostlist
+from .._slurm_conf import add
 from .._slurm_conf.config import Config
 from .._slurm_conf.remove import remove
 from . import placement
@@ -31,6 +33,8 @@ class Plan:
     restart: bool = False
     behind: dict[str, list[str]] = field(default_factory=dict)
     actions: list[str] = field(default_factory=list)
+    # Capability tags for the nodes whose features are not in a file of ours to edit.
+    live_tags: dict[str, list[str]] = field(default_factory=dict)
     # In print mode, the edit that the operator must make.
     printed: list[str] = field(default_factory=list)
 
@@ -74,6 +78,27 @@ class Planner:
         for obstacle in state.obstacles_to_joining(len(plan.nodes) - len(plan.static)):
             raise obstacle
         return self._finish(plan, bystanders=[])
+
+    def publish(self, tags: Mapping[str, list[str]]) -> Plan:
+        plan, defined = Plan(self._config, nodes=list(tags)), self._config.nodes()
+        # A platform on top of Slurm writes slurm.conf itself.
+        generated = self._state.settings["platform"] != "slurm"
+        alike = defaultdict(list)
+        for name in tags:
+            if generated or name not in defined:
+                plan.live_tags[name] = tags[name]
+            else:
+                current = add.split_features(defined[name].get("Feature"))
+                alike[",".join(as_features(tags[name], current))].append(name)
+        for features, names in alike.items():
+            plan.config = add.define(plan.config, names, {"Feature": features}, self.writable)
+        if not plan.config.changed():  # The file is right, and somebody has changed the running nodes.
+            plan.live_tags = dict(tags)
+        if plan.live_tags:
+            plan.actions.append(f"set the features of {_hostlist.fold(plan.live_tags)} with scontrol")
+        if generated:
+            plan.notes.append("Features last until slurm.conf is next loaded. Then run publish_capabilities again.")
+        return self._finish(plan, bystanders=plan.nodes)
 
     def leave(self, names: Sequence[str], drained: bool) -> Plan:
         plan, nodes = Plan(self._config), self._state.nodes

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...module_utils._accelerators.names import is_model, short_name
+from ...module_utils._capabilities.offer import as_features
 from ...module_utils._errors import FleetError
 from ...module_utils._slurm.model import gpus_by_type, release
 from ...module_utils._text import some
@@ -35,7 +36,7 @@ def place(name: str, candidate: Mapping[str, Any], state: State, config: Config,
     wishes, facts = candidate["settings"], candidate["facts"]
     like = _model_member(wishes["slurm_like"], state)
     dynamic = state.nodes[name]["dynamic"] if name in state.nodes else state.is_dynamic(like)
-    features = _words(wishes["slurm_features"]) or like.get("features", [])
+    features = _words(wishes["slurm_features"]) or as_features((), like.get("features", ()))
     attributes = {
         **facts["hardware"],
         "RealMemory": facts["hardware"]["RealMemory"] * _MEMORY_PERCENT // 100,
@@ -48,6 +49,10 @@ def place(name: str, candidate: Mapping[str, Any], state: State, config: Config,
         attributes.update({"State": "UNKNOWN"} if defaults.get("state", "UNKNOWN").upper() != "UNKNOWN" else {})
         attributes.update({"Gres": ""} if gpus_by_type(defaults.get("gres", "")) and not candidate["gpus"] else {})
     checked = _overridden(syntax.checked(attributes), syntax.checked(wishes["slurm_attributes"]), facts["hardware"])
+    if facts.get("tags"):
+        key = next((key for key in checked if syntax.canonical(key) == "feature"), "Feature")
+        own = checked.get(key, "" if dynamic else defaults.get("feature", ""))
+        checked[key] = ",".join(as_features(facts["tags"], add.split_features(own)))
     placement = Placement(
         dynamic=dynamic,
         attributes=tuple(checked.items()),

@@ -5,10 +5,13 @@ argument_specs:
     description: The collection's playbooks use this role. An empty string means unset.
     options:
       fleet_platform:
-        description: What schedules the nodes. Today that is `slurm`.
+        description: "What schedules the nodes: `slurm`, `kubernetes`, `openpai` or `hyperpod`."
         type: str
       fleet_controller:
         description: The inventory host where the platform's commands run.
+        type: str
+      fleet_cluster_group:
+        description: The inventory group that holds this cluster's hosts, where there are several. Other hosts are ignored.
         type: str
       fleet_login_nodes:
         description: Login nodes, which are told of removals and are never selected. By default, the group `login_nodes`.
@@ -23,11 +26,27 @@ argument_specs:
         type: bool
         default: false
       fleet_group:
-        description: The partition that `fleet_idle`, `fleet_count` or `status` looks at.
+        description: >-
+          The partition, pool, node label or instance group that `fleet_idle`, `fleet_count`, `status` and
+          `publish_capabilities` look at.
         type: str
       fleet_count:
-        description: Remove or drain idle nodes until `fleet_group` has this many left.
+        description: Remove or drain idle nodes until `fleet_group` has this many left. On HyperPod, also add up to it.
         type: int
+      fleet_select:
+        description: A [request](capabilities.md#requests) that narrows the selection, such as `h100,count=8` or `training`.
+        type: raw
+      fleet_capabilities:
+        description: Your own [capabilities](capabilities.md#your-own), as rules by name.
+        type: dict
+        default: {}
+      fleet_publish:
+        description: With `false`, `add_nodes` gives new nodes no capability features or labels.
+        type: bool
+        default: true
+      fleet_placement:
+        description: A cloud's name in clouds.yaml, or its settings. The workflows then keep its [Placement](placement.md) in step.
+        type: raw
       fleet_max_unavailable:
         description: How many of a group's workers may be out at once, as a count or a percentage, rounded up.
         type: raw
@@ -62,7 +81,7 @@ argument_specs:
         description: The smoke job's shell command. By default, a CUDA kernel is run and checked on every GPU.
         type: str
       fleet_smoke_user:
-        description: Who runs the smoke and acceptance jobs.
+        description: Who runs the smoke and acceptance jobs on Slurm.
         type: str
         default: root
       fleet_smoke_timeout:
@@ -70,7 +89,7 @@ argument_specs:
         type: raw
         default: 5m
       fleet_acceptance_command:
-        description: A shell command that `add_nodes` runs as one job across all the new nodes, while they are closed.
+        description: A shell command that `add_nodes` runs as one Slurm job across all the new nodes, while they are closed.
         type: str
       fleet_acceptance_floor:
         description: The least `Avg bus bandwidth`, in GB/s, that the acceptance job must print.
@@ -104,6 +123,11 @@ argument_specs:
         description: Options for `gpu_preflight`, such as `skip`, `thresholds` and `fail_on`.
         type: dict
         default: {}
+      fleet_pci_ids:
+        description: More devices for [accelerator_facts](accelerators.md) to count, as its `pci_ids`.
+        type: list
+        elements: dict
+        default: []
       fleet_baseline:
         description: A file from `fleet_save_baseline` to compare the node with.
         type: str

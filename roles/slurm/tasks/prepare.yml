@@ -8,6 +8,7 @@
     state: held
     files: "{{ _fleet_conf.files if _fleet.cluster.distribution == 'shared' else [] }}"
   become: true
+  vars: {ansible_no_target_syslog: true}  # no_log would not keep the files' content out of the journal.
   register: _fleet_result
 
 - name: Install Slurm

@@ -14,4 +14,5 @@
     munge_key_path: "{{ _fleet.settings.slurm_munge_key_path }}"
     prefix: "{{ _fleet.settings.slurm_prefix }}"
   become: true
+  vars: {ansible_no_target_syslog: true}  # no_log would not keep the files' content out of the journal.
   register: _fleet_result

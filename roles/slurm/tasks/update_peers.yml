@@ -9,5 +9,6 @@
     serial: "{{ _fleet_conf.serial }}"
     restart: "{{ _fleet.peer }}"
   become: true
+  vars: {ansible_no_target_syslog: true}  # no_log would not keep the files' content out of the journal.
   register: _fleet_result
   changed_when: _fleet_step == 'update_peers' and _fleet_result is changed

@@ -87,6 +87,6 @@ def test_only_a_platform_that_creates_machines_grows_to_a_count():
 )
 def test_an_old_python_is_refused_with_the_remedy(result):
     run = planned("add", nodes="new")
-    record(run, "preflight", "new", {"failed": True, **result})
+    record(run, "discover", "new", {"failed": True, **result})
     assert "too old" in run.nodes["new"].detail
     assert "ansible_python_interpreter" in run.nodes["new"].remedy

@@ -25,7 +25,7 @@ def planned(workflow, members=(), hosts=HOSTS, extra=None, **variables):
     run = Run(workflow, report.now(), "me", check_mode=False, anchor="ctl", inventory=list(hosts))
     variables = {f"fleet_{name}": value for name, value in variables.items()}
     settings.refuse_mistakes(variables)
-    context = Context(variables, hosts, GROUPS)
+    context = Context(variables, {**hosts, "localhost": {}}, GROUPS)
     begin(run, context)
     every = {f"n{number}": Member(f"n{number}", groups=["p"], gpus=2) for number in range(1, 5)}
     every.update({member.name: member for member in members})
@@ -43,7 +43,7 @@ def closed(name, intent, **more):
 def test_a_host_with_a_domain_joins_under_its_short_name():
     run = planned("add")
     assert list(run.nodes) == ["new"]
-    assert steps.hosts(run, "preflight") == ["new.example.org"]
+    assert steps.hosts(run, "discover") == ["new.example.org"]
 
 
 def test_a_node_opens_only_after_its_preflight_and_smoke_job():
@@ -125,7 +125,7 @@ def test_durations(typed, seconds):
         ("remove", {"group": "p"}, "fleet_group alone selects nothing"),
         ("remove", {"count": 0}, "fleet_count needs fleet_group"),
         ("remove", {"nodes": "n1", "idle": True}, "one way to select"),
-        ("remove", {"idle": True, "select": {"model": "h100"}}, "does not support fleet_select"),
+        ("remove", {"idle": True, "plan": "plan.json"}, "does not support fleet_plan"),
         ("remove", {"nodes": "n1", "drain_timeout": "1h30"}, "fleet_drain_timeout is '1h30'"),
         ("remove", {"nodes": "n1", "on_timeout": "kill"}, "fleet_on_timeout must be one of"),
         ("remove", {"nodes": "n1", "hooks": {"after_drain": "gone.yml"}}, "after_drain hook cannot be read"),

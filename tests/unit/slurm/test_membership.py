@@ -6,7 +6,7 @@ import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.conf_files import ConfFile
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.model import Job, Node, Reservation
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import settings
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import roles, settings
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._slurm.membership import Planner
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._slurm.state import State
 
@@ -30,14 +30,14 @@ CLUSTER = {
 
 
 def read(**variables):
-    spec = {**settings.spec("slurm", settings.CLUSTER), **settings.spec("slurm", settings.HOST)}
+    spec = {**roles.spec("slurm", roles.CLUSTER), **roles.spec("slurm", roles.HOST)}
     return settings.read(spec, {f"fleet_slurm_{name}": value for name, value in variables.items()})
 
 
-def planner(conf=CONF, gres="", cluster=(), member=(), **variables):
+def planner(conf=CONF, gres="", cluster=(), member=(), platform="slurm", **variables):
     files = [asdict(ConfFile(f"/s/{kind}.conf", kind, text, "")) for kind, text in (("slurm", conf), ("gres", gres))]
     nodes = {"n1": Node("n1", **dict(member)).as_dict(), "n2": Node("n2").as_dict()}
-    chosen = {**read(**variables), "login_nodes": [], "on_timeout": "fail"}
+    chosen = {**read(**variables), "login_nodes": [], "on_timeout": "fail", "platform": platform}
     return Planner(State({**CLUSTER, **dict(cluster)}, nodes, files, {"n3": ["10.0.0.3"]}, chosen))
 
 
@@ -141,3 +141,32 @@ def test_a_busy_node_that_leaves_later_is_planned_as_a_member():
     three = "NodeName=n[1-3]\nPartitionName=p Nodes=ALL\n"
     mixed = planner(three, member={"base": "MIXED"}, cluster={"version": "22.05.8"}, restart_members=True)
     assert mixed.leave(["n1", "n2"], drained=False).behind == {"n1": ["slurmd"]}
+
+
+@pytest.mark.parametrize(
+    ("conf", "wishes", "features"),
+    [
+        (f"NodeName=DEFAULT Features=ib\n{CONF}", {}, "Feature=ib,gpufleet_bf16"),
+        (CONF, {"like": "n1"}, "Feature=rack1,gpufleet_bf16"),
+        (CONF, {"attributes": {"features": "own"}}, "features=own,gpufleet_bf16"),
+    ],
+)
+def test_a_new_node_gets_its_own_capabilities_beside_the_sites_features(conf, wishes, features):
+    member = {"features": ["rack1", "gpufleet_fp8"]}
+    plan = planner(conf, member=member).join(candidate(facts={"tags": ["bf16"]}, **wishes))
+    assert features in new_line(plan).split()
+
+
+def test_publishing_withdraws_only_our_stale_features_and_restarts_nothing():
+    conf = "NodeName=n[1-2] Feature=ib,gpufleet_old # rack 1\nPartitionName=p Nodes=n[1-2]\n"
+    plan = planner(conf, cluster={"version": "22.05.8"}).publish({"n2": ["bf16"]})
+    assert plan.config.text("/s/slurm.conf").splitlines()[:2] == [
+        "NodeName=n1 Feature=ib,gpufleet_old # rack 1",
+        "NodeName=n2 Feature=ib,gpufleet_bf16",
+    ]
+    assert not (plan.restart or plan.live_tags)
+
+
+def test_a_slurm_conf_that_the_platform_writes_is_left_alone():
+    plan = planner(platform="hyperpod").publish({"n2": ["bf16"]})
+    assert (plan.config.changed(), plan.live_tags) == ([], {"n2": ["bf16"]})

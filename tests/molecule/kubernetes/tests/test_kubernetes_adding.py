@@ -40,7 +40,8 @@ def test_a_killed_add_finishes_and_no_user_gets_on_an_unproven_node(cluster):
     play = cluster.play("add_nodes", succeeds=False, environment=cluster.documented_credentials(), **variables)
     assert play.outcomes == {"gpu03": "added", "gpu04": "failed", "gpu05": "failed"}
     assert cluster.get("node", "gpu03")["spec"]["taints"] == [DEDICATED]
-    assert cluster.get("node", "gpu03")["metadata"]["labels"]["rack"] == "7"
+    labels = cluster.get("node", "gpu03")["metadata"]["labels"]
+    assert (labels["rack"], labels["capability.gpufleet.cluster/fp8"]) == ("7", "true")
     assert cluster.deploy(objects.pod("user-gpu03", "gpu03", tolerations=tolerations))
     assert marker(cluster, "gpu04").startswith("gpufleet/1 failed:")
     assert "results are wrong" in marker(cluster, "gpu04")
@@ -80,3 +81,15 @@ def test_another_nodes_machine_is_neither_joined_nor_reset(cluster):
     assert "whose kubelet is not gpu04" in removed.report["nodes"]["gpu04"]["detail"]
     assert cluster.has_joined("gpu01")
     assert cluster.job_state(job) == "Running"
+
+
+def test_a_node_selector_finds_the_node_by_capability(cluster):
+    cluster.kubectl("label", "node", "gpu02", "capability.gpufleet.cluster/stale=true", "site=kept")
+    cluster.fit_fpga_only("gpu02")
+    play = cluster.play("publish_capabilities", fleet_nodes="gpu[01-02]")
+    assert play.outcomes == {"gpu01": "published", "gpu02": "published"}
+    labels = cluster.get("node", "gpu02")["metadata"]["labels"]
+    assert ("site" in labels, "capability.gpufleet.cluster/stale" in labels) == (True, False)
+    spatial = objects.pod("spatial", "any")
+    spatial["spec"]["nodeSelector"] = {"capability.gpufleet.cluster/dl_spatial": "true"}
+    assert cluster.deploy(spatial)["spatial"]["spec"]["nodeName"] == "gpu02"

@@ -1,0 +1,81 @@
+"""The workflows' use of capabilities: what a node is found to offer, and whether fleet_select wants it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils._capabilities.catalogue import Catalogue
+from ...module_utils._capabilities.offer import Offer
+from ...module_utils._capabilities.request import Request, explain
+from ...module_utils._errors import FleetError
+from ...module_utils._fleet.member import Member
+from .run import NodeRun, Run
+
+# These ask the machines themselves. The others go by what the scheduler knows, so that a dead node can be selected.
+_BY_FACTS = ("add", "preflight", "publish")
+_LEFT_OUT = "left out"
+
+
+def prepare(run: Run) -> None:
+    """Check the operator's rules and request, and settle which steps they call for."""
+    settings = run.settings
+    selects = _request(run, Catalogue(settings["capabilities"])) is not None and run.workflow in _BY_FACTS
+    settings["publish"] = run.workflow == "publish" or (run.workflow == "add" and settings["publish"])
+    settings["discover"] = selects or settings["publish"] or bool(settings["placement"] and run.workflow != "preflight")
+
+
+def _request(run: Run, catalogue: Catalogue) -> Request | None:
+    if run.settings["select"] in (None, [], {}):
+        return None
+    try:
+        return Request.parse(run.settings["select"], catalogue)
+    except FleetError as error:
+        raise FleetError(f"fleet_select: {error.cause}", error.remedy) from None
+
+
+def unwanted(run: Run, members: Mapping[str, Member]) -> dict[str, str]:
+    """The members that fleet_select leaves out, each with the reason."""
+    catalogue = Catalogue(run.settings["capabilities"])
+    request = _request(run, catalogue)
+    if request is None or run.workflow in _BY_FACTS:
+        return {}
+    offers = {name: catalogue.of_member(m.published, m.gpu_type, m.gpus) for name, m in members.items()}
+    return {name: why for name, offer in offers.items() if (why := request.objection(offer))}
+
+
+def take_facts(run: Run, node: NodeRun, facts: Mapping[str, Any]) -> None:
+    if facts["nvml_error"] and run.workflow == "publish":  # In the others, the preflight says more.
+        node.fail(f"Its GPUs cannot be read: {facts['nvml_error'].rstrip('.')}.", "Run preflight.yml on it.")
+        return
+    catalogue = Catalogue(run.settings["capabilities"])
+    groups = catalogue.groups(facts)
+    offer = Offer.of_node(groups)
+    node.facts["devices"] = [vars(group) for group in groups]
+    request = _request(run, catalogue) if run.workflow in _BY_FACTS else None
+    if request and (why := request.objection(offer)):
+        node.finish(_LEFT_OUT, f"by fleet_select: {why}")
+        if all(other.outcome == _LEFT_OUT for other in run.nodes.values()):
+            raise none_fits({other.name: other.detail.partition(": ")[2] for other in run.nodes.values()})
+        return
+    if run.settings["publish"]:
+        node.facts["tags"] = offer.tags()
+    if run.workflow == "publish":
+        node.detail = _describe(offer)
+    if node.before and node.before["published"] == offer.tags():
+        node.skip("plan_publish", "publish")
+        node.outcome = "unchanged" if run.workflow == "publish" else node.outcome
+
+
+def none_fits(reasons: Mapping[str, str]) -> FleetError:
+    return FleetError(
+        f"No selected node satisfies fleet_select: {explain(reasons)}.",
+        "Ask for less. If something is not known, run publish_capabilities first.",
+    )
+
+
+def _describe(offer: Offer) -> str:
+    memory = f" with {offer.memory_gib} GiB" if offer.memory_gib else ""
+    return (
+        f"{offer.count} x {offer.model}{memory}: {', '.join(offer.capabilities)}" if offer.count else "no accelerator"
+    )

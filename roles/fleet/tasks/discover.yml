@@ -1,0 +1,6 @@
+---
+- name: List the accelerators
+  gpufleet.cluster.accelerator_facts:
+    pci_ids: "{{ _fleet.settings.pci_ids }}"
+    nvml_library: "{{ _fleet.settings.preflight.nvml_library | default(omit) }}"
+  register: _fleet_result
