@@ -18,7 +18,7 @@ options:
     type: raw
     required: true
   request:
-    description: A dictionary with any of C(model), C(count), C(memory_gib), C(capabilities), C(any_of) and C(none_of), or text.
+    description: Text, or any of the keys C(model), C(count), C(memory_gib), C(capabilities), C(any_of) and C(none_of).
     type: raw
     required: true
   required:
@@ -38,7 +38,8 @@ EXAMPLES = r"""
 - name: The smallest idle node with four H100s
   ansible.builtin.debug:
     msg: >-
-      {{ groups.state_idle | map('extract', hostvars) | gpufleet.cluster.satisfying({'model': 'h100', 'count': 4}) | first }}
+      {{ groups.state_idle | map('extract', hostvars)
+         | gpufleet.cluster.satisfying({'model': 'h100', 'count': 4}) | first }}
 """
 
 RETURN = r"""

@@ -1,4 +1,4 @@
-"""Sets our features on running nodes. The controller saves those of a dynamic node; a static one's are in slurm.conf."""
+"""Sets our features on running nodes. The controller saves a dynamic node's; a static one's are in slurm.conf."""
 
 from __future__ import annotations
 

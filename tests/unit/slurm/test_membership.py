@@ -164,7 +164,7 @@ def test_publishing_withdraws_only_our_stale_features_and_restarts_nothing():
         "NodeName=n1 Feature=ib,gpufleet_old # rack 1",
         "NodeName=n2 Feature=ib,gpufleet_bf16",
     ]
-    assert not (plan.restart or plan.live_tags)
+    assert (plan.restart, plan.live_tags) == (False, {})
 
 
 def test_a_slurm_conf_that_the_platform_writes_is_left_alone():
