@@ -38,7 +38,7 @@ def read(slurm: Slurm, with_files: bool, resolve: Iterable[str]) -> dict[str, An
         "name": config["ClusterName"],
         "version": config["SLURM_VERSION"],
         "hostname": socket.gethostname(),
-        "controllers": _controllers(config, up),
+        "controllers": list_controllers(config, up),
         "port": int(config["SlurmctldPort"].split("-")[0]),
         "auth_type": config["AuthType"],
         "slurm_user": config["SlurmUser"].partition("(")[0],
@@ -69,7 +69,7 @@ def read(slurm: Slurm, with_files: bool, resolve: Iterable[str]) -> dict[str, An
     }
 
 
-def _controllers(config: dict[str, str], up: dict[str, bool]) -> list[dict[str, Any]]:
+def list_controllers(config: dict[str, str], up: dict[str, bool]) -> list[dict[str, Any]]:
     found = []
     for key, value in config.items():
         if key.startswith("SlurmctldHost["):

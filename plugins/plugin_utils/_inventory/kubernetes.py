@@ -1,0 +1,106 @@
+"""The source `kubernetes`: one listing of the nodes and one of the pods."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+from ...module_utils._errors import FleetError
+from ...module_utils._kubernetes import connection, reading
+from ...module_utils._kubernetes.api import Api, Object, Reply
+from ...module_utils._kubernetes.nodes import POOL_LABELS, Node
+from ...module_utils._kubernetes.pods import controller_of
+from .model import CONTROLLER, WORKER, Cluster, Machine
+
+OPTIONS: dict[str, dict[str, Any]] = {**connection.ARGUMENT_SPEC, "pool_label": {}, "controller": {}}
+PATHS = ("kubeconfig", "ca_cert", "client_cert", "client_key")
+
+_BULKY = {
+    "metadata": ("managedFields",),
+    "spec": ("affinity", "initContainers", "volumes"),
+    "status": ("images", "containerStatuses", "initContainerStatuses"),
+}
+
+
+class _LeanReply(Reply):
+    """Most of a large cluster's gigabytes are of no use here, so each page drops them before the next comes."""
+
+    @property
+    def body(self) -> Object:
+        page = super().body
+        if not {"items", "metadata"} <= page.keys():
+            raise FleetError(f"The server's answer is not Kubernetes': {self.text[:100]!r}.", "Check its address.")
+        page["items"] = [_lean(item) for item in page["items"] or () if controller_of(item).get("kind") != "DaemonSet"]
+        return page
+
+
+class _LeanApi(Api):
+    def call(self, *arguments: Any, **query: Any) -> Reply:
+        reply = super().call(*arguments, **query)
+        return _LeanReply(reply.status, reply.text)
+
+
+def _lean(item: Object) -> Object:
+    for part, keys in _BULKY.items():
+        for key in keys:
+            item.get(part, {}).pop(key, None)
+    if "containers" in item["spec"]:
+        item["spec"]["containers"] = [{"resources": box.get("resources", {})} for box in item["spec"]["containers"]]
+    if conditions := item.get("status", {}).get("conditions"):
+        item["status"]["conditions"] = [found for found in conditions if found["type"] == "Ready"]
+    return item
+
+
+def read(options: Mapping[str, Any]) -> Cluster:
+    kubeconfig, context = _kubeconfig(options), options["context"]
+    api = _LeanApi({**options, "kubeconfig": kubeconfig})
+    pools = [options["pool_label"]] if options["pool_label"] else POOL_LABELS
+    machines = {name: _machine(node, pools) for name, node in reading.read(api).items()}
+    if kubeconfig and not context:
+        from kubernetes import config
+
+        # `kubectl config use-context` must not turn a cached inventory's workflows to another cluster.
+        context = config.list_kube_config_contexts(kubeconfig)[1]["name"]
+    settings = {
+        "fleet_kubeconfig": kubeconfig,
+        "fleet_kubernetes_context": context,
+        "fleet_kubernetes_server": api.server,
+    }
+    # Contexts are called such things as admin@lab and arn:aws:eks:...:cluster/lab.
+    name = re.split("[@/]", context)[-1] if context and not options["host"] else urlsplit(api.server).hostname
+    return Cluster(
+        platform="kubernetes",
+        name=name or "kubernetes",
+        identity=api.server,
+        machines=machines,
+        settings={**settings, "fleet_kubernetes_pool_label": options["pool_label"]},
+    )
+
+
+def _kubeconfig(options: Mapping[str, Any]) -> str | None:
+    """The file that the connection will use, if it uses one."""
+    if options["kubeconfig"] or (options["host"] and (options["api_key"] or options["client_cert"])):
+        return options["kubeconfig"] or None
+    try:
+        found = connection._find_kubeconfig()
+    except FleetError as error:
+        raise FleetError(error.cause, "Set kubeconfig, or host and api_key.") from None
+    return os.pathsep.join(os.path.abspath(os.path.expanduser(part)) for part in found.split(os.pathsep) if part)
+
+
+def _machine(node: Node, pools: Sequence[str]) -> Machine:
+    listed = sorted(node.status("addresses"), key=lambda found: found["type"] != "InternalIP")
+    machine = Machine.of_member(
+        node.as_member(pools),
+        "pool",
+        addresses=[found["address"] for found in listed if found["type"].endswith("IP")],
+        role=CONTROLLER if node.protected_as else WORKER,
+        labels=node.labels,
+    )
+    machine.model = "" if machine.model == "unknown" else machine.model
+    if not node.ready and not machine.reason:
+        machine.reason = node.readiness.get("message", "")
+    return machine
