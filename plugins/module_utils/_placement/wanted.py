@@ -38,6 +38,8 @@ class Wanted:
         try:
             if not re.fullmatch(r"[\w.@-]+", node, re.ASCII):
                 raise ValueError("a name has only letters, digits and _.@-")
+            if given is None:
+                raise ValueError("state=present needs its devices")
             values = _checked(given, _NODE)
             wanted = cls([_offer(_checked(group, _GROUP)) for group in values["devices"] or ()], values["reserved"])
             if any(len(provider.name) > _LONGEST_NAME for provider in wanted.providers(node)):

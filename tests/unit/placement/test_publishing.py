@@ -168,7 +168,7 @@ def test_a_node_that_cannot_be_published_fails_alone(placement):
 @pytest.mark.parametrize(
     ("name", "given", "said"),
     [
-        ("n", None, "not a dictionary of devices"),
+        ("n", None, "state=present needs its devices"),
         ("n", {"reserved": True}, "devices"),
         ("n", {"devices": ["h100"]}, "not a dictionary of kind"),
         ("n", {"devices": [{"count": "many"}]}, "count"),
