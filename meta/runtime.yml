@@ -15,3 +15,6 @@ action_groups:
     - kubernetes_node
     - kubernetes_smoke_test
     - kubernetes_wait
+  placement:
+    - placement_candidate_info
+    - placement_providers

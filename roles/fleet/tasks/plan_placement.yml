@@ -2,7 +2,7 @@
 - name: Plan the providers
   gpufleet.cluster.placement_providers:
     nodes: "{{ _fleet.providers }}"
-    state: "{{ 'reserved' if _fleet.workflow in ['drain', 'remove'] else 'present' }}"
+    state: "{{ {'drain': 'reserved', 'remove': 'absent'}.get(_fleet.workflow, 'present') }}"
     cloud: "{{ _fleet.settings.placement }}"
   delegate_to: localhost
   become: false

@@ -39,10 +39,13 @@ def test_slurm_and_placement_find_nodes_by_capability(cluster):
         }
         assert lands_on(cluster, "gpufleet_big") == "gpu03"
         assert lands_on(cluster, LOOSE, "-N2", "-x", "gpu04") == "gpu[03,05]"
-        traits = "in:CUSTOM_GPUFLEET_DL_TEMPORAL,CUSTOM_GPUFLEET_DL_SPATIAL"
+        traits = "in:CUSTOM_GPUFLEET_CAN_DL_TEMPORAL,CUSTOM_GPUFLEET_CAN_DL_SPATIAL"
         found = call(cloud, "GET", f"/resource_providers?required={traits}")["resource_providers"]
         roots = {root["uuid"]: root["name"] for root in call(cloud, "GET", "/resource_providers")["resource_providers"]}
-        assert sorted(roots[provider["root_provider_uuid"]] for provider in found) == ["gpu03", "gpu05"]
+        assert sorted(roots[provider["root_provider_uuid"]] for provider in found) == [
+            "gpufleet:gpu03",
+            "gpufleet:gpu05",
+        ]
 
         (candidate,) = call(cloud, "GET", "/allocation_candidates?resources=FPGA:1")["allocation_requests"]
         consumer = f"/allocations/{uuid.uuid4()}"
