@@ -18,7 +18,7 @@ options:
     type: dict
     required: true
   workflow:
-    description: The run's workflow. For V(status) and V(drain), an unreadable file is only reported.
+    description: The run's workflow. Only V(add), V(remove) and V(resume) fail for an unreadable file.
     type: str
     required: true
   survey:

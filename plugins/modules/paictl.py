@@ -51,7 +51,13 @@ EXAMPLES = r"""
     machines: [{hostname: gpu03}]
     state: absent
 
-- name: Load it
+- name: And out of HiveD
+  gpufleet.cluster.pai_hived:
+    path: ~/pai-deploy/cluster-cfg/services-configuration.yaml
+    nodes: gpu03
+    state: absent
+
+- name: Load both
   gpufleet.cluster.paictl:
     based_on: "{{ pulled.digest }}"
 """

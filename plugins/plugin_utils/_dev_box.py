@@ -15,8 +15,8 @@ from ._kubernetes import connection
 
 Failures = dict[str, dict[str, str]]
 
-# These go on without the dev box's files.
-_TOLERANT = ("status", "drain")
+# The other workflows neither wait for the dev box, nor stop for its files.
+_CHANGE_MEMBERSHIP = ("add", "remove", "resume")
 
 
 def text_file(found: Mapping[str, str]) -> TextFile:
@@ -82,7 +82,7 @@ class Survey:
         self.settings: Mapping[str, Any] = options["settings"]
         self.workflow: str = options["workflow"]
         self.result: dict[str, Any] = {"notes": [], "remnants": [], **options["survey"]}
-        self.may_settle = self.workflow not in _TOLERANT and not action._task.check_mode
+        self.may_settle = self.workflow in _CHANGE_MEMBERSHIP and not action._task.check_mode
 
     @property
     def members(self) -> dict[str, Any]:
@@ -99,14 +99,13 @@ class Survey:
 
     def read_again(self) -> None:
         """After other work on the cluster has ended."""
-        self.result["members"] = members = read_nodes(self.action, self.settings)
-        self.result["node_facts"] = {name: {"member": True} for name in members}
+        self.result["members"] = read_nodes(self.action, self.settings)
 
     @contextmanager
     def tolerating(self) -> Iterator[None]:
         try:
             yield
         except FleetError as error:
-            if self.workflow not in _TOLERANT:
+            if self.workflow in _CHANGE_MEMBERSHIP:
                 raise
             self.warn(str(error))

@@ -44,4 +44,5 @@ def _message(text: str) -> str:
         result = json.loads(text)
     except ValueError:
         return "see the log"
-    return str(result.get("stderr") or result.get("msg") or result.get("censored") or "no message")
+    message = str(result.get("stderr") or result.get("msg") or result.get("censored") or "no message")
+    return message.partition("The error appears to be in")[0]

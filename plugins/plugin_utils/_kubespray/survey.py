@@ -20,7 +20,6 @@ def locate(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def extend(survey: Survey, checkout: Mapping[str, Any], copies: list[str]) -> None:
-    survey.add("cluster", {"kubespray": {"checkout": checkout, "copies": copies}})
     found = survey.action.require("kubespray_info", {**checkout, "copies": copies}, secret=True)
     if found["running"] and survey.may_settle:
         _following.wait_for(survey.action, "kubespray", {**checkout, "nodes": []}, found["running"])
@@ -33,10 +32,7 @@ def extend(survey: Survey, checkout: Mapping[str, Any], copies: list[str]) -> No
     for one in listed:
         survey.add("protected", one.protected)
         survey.add("remnants", sorted(one.workers - members.keys() - one.protected.keys()))
-    known = survey.result["node_facts"]
-    survey.add(
-        "node_facts", {name: {**known.get(name, {}), "ip": ip} for name, ip in _addresses(first, members).items()}
-    )
+    survey.add("cluster", {"kubespray": {"checkout": checkout, "copies": copies, "ips": _addresses(first, members)}})
     if survey.workflow != "status":
         return
     using = f", with {found['executable']}" if found["executable"] else ""

@@ -15,6 +15,12 @@ from .._yaml.document import Document
 from . import hived, layout
 from .services import Services
 
+_VARIABLES = {
+    "machine_type": "fleet_openpai_machine_type",
+    "cell_type": "fleet_openpai_cell_type",
+    "virtual_cluster": "fleet_openpai_virtual_cluster",
+}
+
 
 @dataclass(frozen=True)
 class Records:
@@ -161,6 +167,6 @@ def _in_our_words() -> Iterator[None]:
         if not (option := error.result.get("ask")):
             raise
         new = {"machine_type": "fleet_openpai_sku", "cell_type": "fleet_openpai_hived_sku"}.get(option)
-        remedy = f"Set fleet_openpai_{option} to one of: {some(error.result['choices'], 20)}."
+        remedy = f"Set {_VARIABLES[option]} to one of: {some(error.result['choices'], 20)}."
         cause = error.cause.replace("; new hardware needs new_sku", "")
         raise FleetError(cause, f"{remedy} New hardware needs {new}." if new else remedy) from None

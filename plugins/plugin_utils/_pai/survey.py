@@ -17,6 +17,7 @@ def extend(survey: Survey) -> None:
     listed, config = reading.local.layout.apply(layout.read), reading.local.services.apply(hived.read)
     members = survey.members
     survey.add("protected", listed.protected)
+    survey.add("aliases", {one.hostname: one.node_name for one in listed.machines if one.hostname != one.node_name})
     mentioned = [machine.node_name for machine in listed.machines] + list(config.nodes if config else ())
     survey.add("remnants", [name for name in mentioned if name not in members])
     workers = {name: node for name, node in members.items() if name not in survey.result["protected"]}

@@ -1,7 +1,7 @@
 ---
 - name: Find the node's address
   gpufleet.cluster.kubespray_node_info:
-    address: "{{ _fleet.settings.kubespray_ip or _fleet.facts.ip | default(ansible_host) }}"
-    member: "{{ _fleet.facts.member | default(false) }}"
+    address: "{{ _fleet.settings.kubespray_ip or _fleet.cluster.kubespray.ips[_fleet.node] | default(ansible_host) }}"
+    member: "{{ _fleet.member }}"
   become: true
   register: _fleet_result

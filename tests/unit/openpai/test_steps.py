@@ -109,7 +109,7 @@ class Site:
         return {"progress": [], "log": "", "result": {"changed": True, "notes": ["Finished."]}}
 
     def survey(self, workflow="add"):
-        base = {key: {} for key in ("cluster", "protected", "node_facts", "facts")}
+        base = {key: {} for key in ("cluster", "aliases", "protected", "facts")}
         base.update(members=self.nodes, obstacles=[])
         survey = Survey(self, {"settings": SETTINGS, "workflow": workflow, "survey": base})
         with survey.tolerating():
@@ -151,6 +151,7 @@ def test_the_survey_finds_what_is_half_done_in_two_module_runs(site):
     assert found["incomplete"] == ["gpu02", "gpu03", "gpu05"]  # No cell, no label, and nothing at all.
     assert set(found["remnants"]) == {"gpu04", "gpu06", "gpu07"}
     assert found["protected"] == {"ctl": "a master", "gpu01": "an etcd member"}
+    assert found["cluster"]["kubespray"]["ips"] == {**MASTER, **addresses(1, 2, 3, 5)}
     assert site.runs == ["kubespray_info", "paictl_info"]
 
 
@@ -170,6 +171,12 @@ def test_a_broken_file_stops_an_add_but_not_a_drain(site):
     assert "layout.yaml" in site.survey("drain")["notes"][0]
     with pytest.raises(FleetError, match=r"layout\.yaml"):
         site.survey("add")
+
+
+def test_an_old_layout_pairs_host_names_with_nodes_named_by_address(site):
+    machine = '- {hostname: gpu01, hostip: 10.0.0.11, nodename: 10.0.0.11, machine-type: K80, pai-worker: "true"}'
+    site.local[LAYOUT] = f"machine-sku: {{K80: {{mem: 56}}}}\nmachine-list:\n{machine}\n"
+    assert site.survey("drain")["aliases"] == {"gpu01": "10.0.0.11"}
 
 
 def test_status_names_the_obstacles(site):

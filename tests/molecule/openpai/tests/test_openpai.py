@@ -1,11 +1,7 @@
 """A playbook run is slow, so each of these covers much. tests/unit/openpai has the other cases."""
 
-import os
-import signal
-
 from lab.driver import OPEN_NODES
 from lab.fleetlab import kubernetes
-from lab.fleetlab.machine import run
 from lab.fleetlab.openpai import DEV_BOX, as_operator
 from standins.paictl import ADMIN_PASSWORD, LOGIN_PASSWORD
 
@@ -23,14 +19,6 @@ def assert_openpai_has(cluster, *workers):
     assert len(cluster.services()) == 4
     assert set(cluster.services().values()) == {" ".join(workers)}
     assert cluster.labelled() == set(workers)
-
-
-def kill_with_workers(play):
-    """Each has a session of its own, and would finish its task."""
-    workers = run("pgrep", "--parent", play.process.pid).split()
-    play.kill()
-    for pid in workers:
-        os.kill(int(pid), signal.SIGKILL)
 
 
 def assert_no_password(play):
@@ -54,7 +42,7 @@ def test_two_nodes_leave_after_a_job_and_despite_a_kill(cluster):
     assert (cluster.paictl_calls(), cluster.has_joined("gpu03")) == ([], True)
     cluster.release("gpu04", job)
     first.wait_for("Checking which hosts kubespray can reach")
-    kill_with_workers(first)
+    first.kill()
     assert cluster.job_state(job) == "Complete"
 
     second = cluster.play("remove_nodes", fleet_nodes="gpu[03-04]")

@@ -1,0 +1,1 @@
+../common/join.yml
