@@ -89,14 +89,6 @@
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: publish}
 
-- name: Bring the change to the other hosts
-  ansible.builtin.import_playbook: _step.yml
-  vars: {_fleet_step: update_peers}
-
-- name: Finish the change
-  ansible.builtin.import_playbook: _step.yml
-  vars: {_fleet_step: settle}
-
 - name: Tell the platform
   ansible.builtin.import_playbook: _step.yml
   vars: {_fleet_step: enroll}

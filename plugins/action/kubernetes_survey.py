@@ -26,7 +26,7 @@ class ActionModule(FleetAction):
             "pool_label": settings["kubernetes_pool_label"],
             "group": settings["group"],
             "permissions": _permissions(workflow, settings, joins),
-            "discovery": joins,
+            "discovery": joins or (options["kubeadm"] and workflow == "remove"),
         }
         found = self.require("kubernetes_cluster_info", {**connection(settings), **asked})
         server, expected = found["cluster"]["server"], (settings["kubernetes_server"] or "").rstrip("/")
@@ -77,7 +77,7 @@ def _obstacles(found: Mapping[str, Any], settings: Mapping[str, Any], joins: boo
         )
     if joins and not found["cluster"]["discovery"]:
         yield FleetError(
-            "kubeadm cannot add nodes here: kube-public has no usable ConfigMap cluster-info.",
+            "kubeadm cannot add nodes here: we find no usable ConfigMap cluster-info in kube-public.",
             "If kubeadm made this cluster, run `kubeadm init phase bootstrap-token`.",
         )
     if settings["acceptance_command"]:

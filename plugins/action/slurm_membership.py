@@ -21,27 +21,28 @@ class ActionModule(FleetAction):
         "settings": {"type": "dict", "required": True},
         "join": {"type": "dict", "default": {}},
         "publish": {"type": "dict", "default": {}},
+        "live_only": {"type": "bool", "default": False},
         "leave": {"type": "list", "elements": "str", "default": []},
     }
 
     def act(self, options: dict[str, Any]) -> dict[str, Any]:
-        return retry_on_conflict(lambda: self._change(**options))
+        return retry_on_conflict(lambda: self._change(options))
 
-    def _change(
-        self, settings: dict[str, Any], join: dict[str, Any], publish: dict[str, Any], leave: list[str]
-    ) -> dict[str, Any]:
+    def _change(self, options: dict[str, Any]) -> dict[str, Any]:
+        settings, join, leave = options["settings"], options["join"], options["leave"]
         planning = bool(self._task.check_mode)
         state = State.read(self, settings, files=True, resolve=list(join))
-        planner = Planner(state)
-        plan = (
-            planner.join(join) if join else planner.publish(publish) if publish else planner.leave(leave, not planning)
-        )
+        if options["publish"]:
+            plan = Planner(state).publish(options["publish"], options["live_only"])
+        else:
+            plan = Planner(state).join(join) if join else Planner(state).leave(leave, drained=not planning)
         edits = bool(plan.config.changed())
         result: dict[str, Any] = {
             "changed": False,
             "failures": plan.failures,
             "node_facts": plan.node_facts,
             "notes": plan.notes,
+            "changed_nodes": plan.nodes,
             "published": plan.nodes if join and not planning else [],  # Their features come with them.
         }
         if plan.printed and planning:

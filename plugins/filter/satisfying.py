@@ -82,14 +82,14 @@ def _by_name(hosts: object) -> dict[str, Mapping[str, Any]]:
         found = dict(hosts)
     else:
         listed = list(hosts) if isinstance(hosts, Iterable) else [hosts]
-        found = {host["inventory_hostname"] if isinstance(host, Mapping) else "": host for host in listed}
-    if not all(isinstance(variables, Mapping) for variables in found.values()):
+        found = {host.get("inventory_hostname") if isinstance(host, Mapping) else None: host for host in listed}
+    if None in found or not all(isinstance(variables, Mapping) for variables in found.values()):
         raise FleetError("The filter takes hosts' variables.", "Give it hostvars, or names | map('extract', hostvars).")
     return found
 
 
 def _offer(variables: Mapping[str, Any], catalogue: Catalogue) -> Offer:
-    if facts := variables.get("ansible_facts", {}).get("accelerators"):
+    if facts := (variables.get("ansible_facts") or {}).get("accelerators"):
         return Offer.of_node(catalogue.groups(facts))
     count, memory = (f"gpufleet_accelerator_{name}" for name in ("count", "memory_gib"))
     return Offer(

@@ -26,6 +26,10 @@ options:
     description: For each member whose features change, its capability tags.
     type: dict
     default: {}
+  live_only:
+    description: Publish with scontrol alone, and edit no file.
+    type: bool
+    default: false
   leave:
     description: The nodes that leave.
     type: list

@@ -47,7 +47,7 @@ class Catalogue:
         if published:
             return Offer.from_tags(published)
         if not count:
-            return Offer()
+            return Offer(guessed=True)
         if model not in self._by_model:
             memory = re.search(r"(\d+)gb", model.lower())
             device = {
@@ -55,11 +55,11 @@ class Catalogue:
                 "vendor": _nominal(model).vendor,
                 "model": model,
                 "memory_mib": int(memory[1]) << 10 if memory else None,
-                "nvlinks": int(bool(re.search("sxm|h100.80gb.hbm3", model.lower()))),
+                "nvlinks": int(bool(re.search("sxm|h100.80gb.hbm3|b200|h200$", model.lower()))),
             }
             self._by_model[model] = self._offer(device)
         one = self._by_model[model]
-        return Offer(one.kind, one.model, count, one.memory_gib, list(one.capabilities))
+        return Offer(one.kind, one.model, count, one.memory_gib, list(one.capabilities), guessed=True)
 
     def _offer(self, found: Device) -> Offer:
         model = found.get("model") or ""
@@ -91,7 +91,10 @@ def _parse(name: str, given: object) -> list[list[Condition]]:
     if not all(isinstance(rule, Mapping) and rule for rule in rules):
         raise FleetError(f"The capability {name} is not a rule or a list of rules.", "Write one as {memory_gib: 80}.")
     what = f"The capability {name}"
-    return [[_condition(*item, what) for item in values.keyed(rule, _CONDITIONS, what).items()] for rule in rules]
+    parsed = [[_condition(*item, what) for item in values.keyed(rule, _CONDITIONS, what).items()] for rule in rules]
+    if not all(parsed):
+        raise FleetError(f"{what} has a rule with no condition, which every device would meet.", "Fill it in.")
+    return parsed
 
 
 def _condition(key: str, value: Any, what: str) -> Condition:

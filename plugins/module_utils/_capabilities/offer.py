@@ -25,6 +25,9 @@ class Offer:
     capabilities: list[str] = field(default_factory=list)
     pci_addresses: list[str] = field(default_factory=list)
 
+    # From the name of its model alone, so it may have more capabilities than these.
+    guessed: bool = False
+
     @classmethod
     def of_node(cls, groups: Sequence[Offer]) -> Offer:
         main = max(groups, key=lambda group: (group.kind == "gpu", group.count), default=cls())

@@ -33,8 +33,6 @@ class Request:
     def parse(cls, raw: object, catalogue: Catalogue, published: Collection[str] = ()) -> Request:
         """`published` are capabilities that nodes carry, whatever this catalogue knows."""
         given = values.keyed(raw if isinstance(raw, Mapping) else _from_text(raw), _KEYS, "A request")
-        if not given:
-            raise FleetError("The request is empty.", _EXAMPLE)
         known = list(dict.fromkeys([*catalogue.names, *sorted(published)]))
         lists = {}
         for key in ("capabilities", "any_of", "none_of"):
@@ -44,6 +42,11 @@ class Request:
         models = [slug(word) for word in values.words(given.get("model"), "model")]
         if not all(models):
             raise FleetError(f"The request's model is {given['model']!r}.", "Name one, such as h100.")
+        # Else a variable that was left unset, as in model=$MODEL, would select every node.
+        if blank := [key for key, found in {"model": models, **lists}.items() if key in given and not found]:
+            raise FleetError(f"The request's {blank[0]} is empty.", _EXAMPLE)
+        if not given:
+            raise FleetError("The request is empty.", _EXAMPLE)
         count = math.ceil(values.number(given.get("count", 1), "count"))
         return cls(models, count, values.number(given.get("memory_gib", 0), "memory_gib"), **lists)
 
@@ -60,6 +63,8 @@ class Request:
             return f"none of {', '.join(self.any_of)}"
         if unwanted := [name for name in self.none_of if name in has]:
             return f"has {', '.join(unwanted)}"
+        if self.none_of and offer.guessed:
+            return "what it lacks is not known"
         if offer.count < self.count:
             return f"only {offer.count} device(s)"
         if (offer.memory_gib or 0) < self.memory_gib:
@@ -96,6 +101,8 @@ def _from_text(raw: object) -> dict[str, Any]:
             is_models = all(part in NOMINAL for part in word.split("|"))
             key = "model" if is_models else "none_of" if word[0] == "!" else "any_of" if "|" in word else "capabilities"
             value = word.lstrip("!")
+        if not value.strip("|"):
+            raise FleetError(f"In the request, {word!r} is empty.", _EXAMPLE)
         key = {"memory": "memory_gib"}.get(key, key)
         if key in given and key not in ("capabilities", "none_of"):
             raise FleetError(f"The request gives {key} twice.", "Give it once; a|b means either.")

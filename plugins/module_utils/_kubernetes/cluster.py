@@ -43,9 +43,9 @@ def _discovery(api: Api) -> dict[str, str] | None:
     """The address and CA that kubeadm published for joining nodes. Read here, they come over a verified connection."""
     import yaml  # The kubernetes library needs it too.
 
-    published = api.get("/api/v1/namespaces/kube-public/configmaps/cluster-info")
+    published = api.call("GET", "/api/v1/namespaces/kube-public/configmaps/cluster-info", also=[403, 404]).body
     try:
-        cluster = yaml.safe_load((published or {})["data"]["kubeconfig"])["clusters"][0]["cluster"]
+        cluster = yaml.safe_load(published["data"]["kubeconfig"])["clusters"][0]["cluster"]
         return {"server": cluster["server"], "ca": cluster["certificate-authority-data"]}
     except (LookupError, TypeError, yaml.YAMLError):
         return None

@@ -120,7 +120,7 @@ def wait_until_empty(api: Api, options: Mapping[str, Any], check_mode: bool) -> 
     patience = 0 if check_mode else options["timeout"]
     watched = options["nodes"]
     for _left in rounds(patience, pause=1) if patience else ():
-        busy = [node for node in evictor.drive_out(watched, cached=True) if node.occupants]
+        busy = [node for node in evictor.drive_out(watched, cached=not options["end_jobs"]) if node.occupants]
         watched = [node.name for node in busy]
         if not busy:
             break

@@ -67,9 +67,12 @@ def is_certificate_of(name: str, pem: bytes) -> bool:
     return bool(found and bytes([len(subject) & 0xFF]) + subject in base64.b64decode(found[1]))
 
 
-def _is_another_node(name: str) -> bool:
-    certificate = _files.read(_CERTIFICATE)
-    return certificate is not None and not is_certificate_of(name, certificate)
+def _is_another_node(options: Mapping[str, Any]) -> bool:
+    """By name, or by cluster. While a CA is rotated, one side's bundle holds the other's."""
+    certificate, trusted = _files.read(_CERTIFICATE), (_files.read(_CA) or b"").strip()
+    ours = base64.b64decode(((options["cluster"] or {}).get("discovery") or {}).get("ca", "")).strip()
+    another_cluster = trusted not in ours and ours not in trusted
+    return another_cluster or (certificate is not None and not is_certificate_of(options["name"], certificate))
 
 
 def check_registration(own: Mapping[str, Any], kubelet_flags: str) -> None:
@@ -103,8 +106,7 @@ def join(options: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
 def _plan_join(kubeadm: str, options: Mapping[str, Any]) -> Steps:
     steps, trusted = Steps(), _files.read(_CA)
     has_traces = trusted is not None or _KUBELET_CONF.exists()
-    ours = base64.b64decode(options["cluster"]["discovery"]["ca"]).strip()
-    if has_traces and ((trusted or b"").strip() != ours or _is_another_node(options["name"])):
+    if has_traces and (trusted is None or _is_another_node(options)):
         raise FleetError(
             f"{_ETC} shows that it has joined another cluster, or this one under another name.",
             "If nothing there is needed, run `kubeadm reset` on it. Then run again.",
@@ -160,10 +162,10 @@ def leave(options: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     unit = _systemd.show("kubelet", "LoadState", "ActiveState", "UnitFileState")
     joined = _KUBELET_CONF.exists()
     running = unit["ActiveState"] not in ("inactive", "failed")
-    if _is_another_node(options["name"]):
+    if _is_another_node(options):
         raise FleetError(
-            f"The inventory leads to a machine whose kubelet is not {options['name']}.",
-            "Correct its address in the inventory.",
+            f"The inventory leads to a machine whose kubelet is not this cluster's {options['name']}.",
+            "Correct its address. If the machine has moved on, take it out of the inventory.",
         )
     steps = Steps()
     if running or unit["UnitFileState"] == "enabled":

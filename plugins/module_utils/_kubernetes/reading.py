@@ -42,7 +42,7 @@ def read(api: Api, names: Sequence[str] | None = None, pods: bool = True, cached
 
 def _few(cached: bool) -> int:
     """A field selector takes one node. Past this many, listing the whole cluster is cheaper."""
-    return 100 if cached else 4
+    return 16 if cached else 4
 
 
 def add_pods(api: Api, nodes: Mapping[str, Node], cached: bool = False) -> None:

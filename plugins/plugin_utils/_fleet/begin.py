@@ -24,8 +24,10 @@ def begin(run: Run, context: Context) -> None:
     run.report_dir = _report_dir(first["report_dir"])
     names = _names(run, first, context.groups)
     # The preflight takes any machines, of however many clusters.
-    whole = run.workflow == "preflight" and scope.unqualified(first["nodes"]) == first["nodes"]
+    whole = run.workflow == "preflight" and not scope.is_named(context, first["nodes"])
     cluster_group = "" if whole else scope.narrow_to_group(run, context, first["nodes"], names)
+    if cluster_group and run.workflow == "preflight" and first["nodes"] is None:
+        names = sorted(set(names).intersection(run.inventory)) or run.inventory
     inventory = Inventory(run.inventory)
     run.nodes = {name: NodeRun(name, inventory.host(name)) for name in names}
     _narrow(run)

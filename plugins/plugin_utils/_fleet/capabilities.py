@@ -45,14 +45,16 @@ def unwanted(run: Run, members: Mapping[str, Member]) -> dict[str, str]:
 
 
 def take_facts(run: Run, node: NodeRun, facts: Mapping[str, Any]) -> None:
-    if facts["nvml_error"] and run.workflow == "publish":  # In the others, the preflight says more.
-        node.fail(f"Its GPUs cannot be read: {facts['nvml_error'].rstrip('.')}.", "Run preflight.yml on it.")
-        return
     catalogue = Catalogue(run.settings["capabilities"])
+    request = _request(run, catalogue) if run.workflow in _BY_FACTS else None
+    if facts["nvml_error"]:
+        node.skip("publish")
+        if request or run.settings["placement"] or run.workflow == "publish":  # Else the preflight says more.
+            node.fail(f"Its GPUs cannot be read: {facts['nvml_error'].rstrip('.')}.", "Run preflight.yml on it.")
+        return
     groups = catalogue.groups(facts)
     offer = Offer.of_node(groups)
-    node.facts["devices"] = [vars(group) for group in groups]
-    request = _request(run, catalogue) if run.workflow in _BY_FACTS else None
+    node.facts["devices"] = [{key: value for key, value in vars(group).items() if key != "guessed"} for group in groups]
     if request and (why := request.objection(offer)):
         node.finish(_LEFT_OUT, f"by fleet_select: {why}")
         if all(other.outcome == _LEFT_OUT for other in run.nodes.values()):
@@ -62,9 +64,8 @@ def take_facts(run: Run, node: NodeRun, facts: Mapping[str, Any]) -> None:
         node.facts["tags"] = offer.tags()
     if run.workflow == "publish":
         node.detail = _describe(offer)
-    if node.before and node.before["published"] == offer.tags():
-        node.skip("plan_publish", "publish")
-        node.outcome = "unchanged" if run.workflow == "publish" else node.outcome
+    elif node.before and node.before["published"] == offer.tags():
+        node.skip("publish")
 
 
 def none_fits(reasons: Mapping[str, str]) -> FleetError:

@@ -18,6 +18,7 @@ _CHECK = ("discover", "preflight", "compare", "inspect", "plan_prove", "plan_pla
 _JOIN = (*_CHECK, "plan_join", "plan_enroll", "close", "before_join", "prepare", "join", "start", "prove")
 _LISTED = ("publish", "enroll")
 _PLAN_LEAVE = ("plan_leave", "plan_withdraw")
+_UNLIST = ("plan_placement", "release")
 _LEAVE = ("withdraw", "stop", "leave", "after_leave")
 _NO_HOST = ("It is not in the inventory, so no preflight can run.", "Add it to the inventory.")
 
@@ -68,7 +69,7 @@ class Planner:
             node.fail(*_NO_HOST)
             return
         _check_in_service(node)
-        node.steps = route(self._run, node, "preflight", "compare", "inspect", "plan_enroll", "enroll")
+        node.steps = route(self._run, node, "discover", "preflight", "compare", "inspect", "plan_enroll", *_LISTED)
         node.outcome, node.detail = "added", "it was in the cluster already"
 
     def _resume(self, node: NodeRun, member: Member) -> None:
@@ -107,7 +108,6 @@ class Planner:
             node.finish("unchanged", "being removed")
         else:
             node.steps = route(self._run, node, "discover", "plan_publish", "plan_placement", "publish", "offer")
-            node.outcome = "published"
 
     def _drain(self, node: NodeRun, member: Member) -> None:
         # With no reason given, a marker that is there stays as it is.
@@ -118,11 +118,12 @@ class Planner:
 
     def _remove(self, node: NodeRun, member: Member | None) -> None:
         if member is None and node.name in self._remnants:
-            node.steps = route(self._run, node, *_PLAN_LEAVE, *(step for step in _LEAVE if step != "stop"))
+            node.steps = route(self._run, node, *_PLAN_LEAVE, *_UNLIST, *(step for step in _LEAVE if step != "stop"))
             node.outcome, node.detail = "removed", "it had left the cluster already"
             return
         if member is None:
             node.finish("unchanged", "already gone")
+            node.steps = route(self._run, node, *_UNLIST)
             return
         node.marker, node.outcome = self._marker("removing"), "removed"
         if not member.trusted and member.busy:

@@ -131,6 +131,8 @@ def _record_batch(run: Run, step: str, result: Result, problem: dict[str, str] |
             node.skip("publish")
         if run.workflow == "publish" and node.name in result.get("changed_nodes", ()):
             node.outcome = "published"
+        elif step == "plan_publish":
+            node.skip("publish")
         if step == "release" and node.name in result.get("busy", ()):
             node.jobs = result["busy"][node.name]
             _still_busy(run, step, node)

@@ -24,6 +24,10 @@ def unqualified(typed: object) -> object:
     return _QUALIFIER.sub("", typed) if isinstance(typed, str) else typed
 
 
+def is_named(context: Context, typed: object) -> bool:
+    return bool(_QUALIFIER.search(str(typed)) or context.value("localhost", _GROUP))
+
+
 def narrow_to_group(run: Run, context: Context, typed: object, names: Sequence[str]) -> str:
     """Leave in the run's inventory only the hosts of its cluster's group, if there is one, and return that."""
     group = _named_group(context, set(_QUALIFIER.findall(str(typed)))) or context.value("localhost", _GROUP)
@@ -33,17 +37,23 @@ def narrow_to_group(run: Run, context: Context, typed: object, names: Sequence[s
         selected = list(filter(None, map(Inventory(run.inventory).host, names)))
         found = _groups(context, selected or run.limit or _one_of_each_group(context))
         if len(found) > 1:
-            raise FleetError(f"One run acts on one cluster, and this one could be in {some(sorted(found))}.", _NARROW)
+            raise FleetError(
+                f"One run acts on one cluster, and this one could be in {some(g or 'no group' for g in sorted(found))}.",
+                _NARROW,
+            )
         group = next(iter(found), "")
     if group:
         if group not in context.groups:
             raise FleetError(f"{_GROUP} is {group}, and the inventory has no such group.", "Correct it.")
         run.inventory = list(context.groups[group])
+        if run.limit is not None and set(run.limit).isdisjoint(run.inventory):
+            raise FleetError(f"--limit leaves no host of {group}.", "Widen it, or drop it.")
     return group
 
 
 def _groups(context: Context, hosts: Iterable[str]) -> set[str]:
-    return {context.value(host, _GROUP) for host in hosts} - {""}
+    """The empty name stands for a cluster that has no group."""
+    return {context.value(host, _GROUP) for host in hosts if context.value(host, "fleet_platform")}
 
 
 def _one_of_each_group(context: Context) -> set[str]:
@@ -57,6 +67,10 @@ def _named_group(context: Context, clusters: set[str]) -> str:
     for cluster in clusters:
         hosts = (host for host in _one_of_each_group(context) if context.value(host, "gpufleet_cluster") == cluster)
         for group in _groups(context, hosts):
+            # An extra variable speaks for every host, so it may name another cluster's group.
+            own = next(iter(context.groups.get(group, ())), None)
+            if own and context.value(own, "gpufleet_cluster") != cluster:
+                raise FleetError(f"fleet_nodes names the cluster {cluster}, and {_GROUP} is {group}.", "Unset one.")
             return group
         raise FleetError(f"The inventory has no cluster {cluster}.", "Check the name after the @ in fleet_nodes.")
     return ""

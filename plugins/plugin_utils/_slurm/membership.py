@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...module_utils._capabilities.offer import as_features
+from ...module_utils._capabilities.offer import as_features, in_features
 from ...module_utils._errors import FleetError
 from ...module_utils._text import failure, some
 from .. import _hostlist
@@ -79,25 +79,43 @@ class Planner:
             raise obstacle
         return self._finish(plan, bystanders=[])
 
-    def publish(self, tags: Mapping[str, list[str]]) -> Plan:
-        plan, defined = Plan(self._config, nodes=list(tags)), self._config.nodes()
-        # A platform on top of Slurm writes slurm.conf itself.
-        generated = self._state.settings["platform"] != "slurm"
-        alike = defaultdict(list)
-        for name in tags:
-            if generated or name not in defined:
-                plan.live_tags[name] = tags[name]
+    def publish(self, tags: Mapping[str, list[str]], live_only: bool) -> Plan:
+        plan, defined, nodes = Plan(self._config), self._config.nodes(), self._state.nodes
+        ways_in = {statement.get("Feature") for statement in self._config.node_sets().values()}
+        alike, passing = defaultdict(list), []
+        for name in filter(nodes.__contains__, tags):
+            entry = defined.get(name)
+            written = add.split_features(entry.get("Feature")) if entry else []
+            outdated = entry is not None and in_features(written) != tags[name]
+            lost = ways_in.intersection(nodes[name]["features"]).difference(
+                as_features(tags[name], nodes[name]["features"])
+            )
+            if lost and nodes[name]["busy"]:
+                plan.failures[name] = failure(
+                    f"Without {some(lost)} it would leave a NodeSet, under its jobs.", "Run again when it is empty."
+                )
+            elif not (entry and outdated) or live_only:
+                if nodes[name]["published"] != tags[name]:
+                    plan.live_tags[name] = tags[name]
+                    passing += [name] * outdated
+            elif self._mode == "print" or self.writable(entry.statement.path):
+                alike[",".join(as_features(tags[name], written))].append(name)
             else:
-                current = add.split_features(defined[name].get("Feature"))
-                alike[",".join(as_features(tags[name], current))].append(name)
+                plan.failures[name] = failure(
+                    f"It is defined in {entry.statement.path}, which is not ours to write.",
+                    "Set fleet_slurm_config_mode=print for the lines, or fleet_slurm_edit_managed=true.",
+                )
         for features, names in alike.items():
             plan.config = add.define(plan.config, names, {"Feature": features}, self.writable)
-        if not plan.config.changed():  # The file is right, and somebody has changed the running nodes.
-            plan.live_tags = dict(tags)
+            plan.nodes += names
+        plan.nodes += plan.live_tags
         if plan.live_tags:
             plan.actions.append(f"set the features of {_hostlist.fold(plan.live_tags)} with scontrol")
-        if generated:
-            plan.notes.append("Features last until slurm.conf is next loaded. Then run publish_capabilities again.")
+        if passing:
+            plan.notes.append(
+                f"The capabilities of {_hostlist.fold(passing)} are not in slurm.conf, and last until it is next loaded."
+                " Then run publish_capabilities."
+            )
         return self._finish(plan, bystanders=plan.nodes)
 
     def leave(self, names: Sequence[str], drained: bool) -> Plan:

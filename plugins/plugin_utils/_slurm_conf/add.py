@@ -6,6 +6,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
+from ...module_utils._capabilities.offer import FEATURE_PREFIX
 from ...module_utils._errors import FleetError
 from ...module_utils._slurm.model import gpus_by_type
 from ...module_utils._text import some
@@ -126,6 +127,7 @@ class Partitions:
     def feature_for(self, partition: str, wanted: Collection[str]) -> str:
         """The feature that lets a node in, if the partition has just one."""
         features = {statement.get("Feature") for statement in self._sets_of(partition, wanted)} - {""}
+        features = {name for name in features if not name.startswith(FEATURE_PREFIX)}  # Only hardware earns these.
         return features.pop() if len(features) == 1 else ""
 
     def list_for(self, partition: str, wanted: Collection[str], writable: Writable) -> Entry | None:

@@ -61,6 +61,7 @@ def test_the_operators_rules_add_and_replace():
         ({"a;b": {"kind": "gpu"}}, "cannot name a capability"),
         ({"model_x": {"kind": "gpu"}}, "cannot name a capability"),
         ({"x": "gpu"}, "not a rule"),
+        ({"x": {"model": ""}}, "no condition"),
         ({"x": {"memory_gb": 80}}, "Did you mean memory_gib"),
         ({"x": {"kind": "gpus"}}, "Did you mean gpu"),
         ({"x": {"nvlink": "often"}}, "true or false"),
@@ -106,7 +107,7 @@ def test_the_inventorys_variables_do_without_facts():
     ("raw", "message"),
     [
         ("trainig", "Did you mean training"),
-        ("", "is empty"),
+        *((raw, "is empty") for raw in ("", "model=", "!", "fp8,count=", {"model": " "}, {"capabilities": [""]})),
         ({"modell": "h100"}, "Did you mean model"),
         ({"model": "nvidia"}, "Name one"),
         ("count=many", "Give a number"),

@@ -59,6 +59,7 @@ def test_named_nodes_are_narrowed_and_the_summary_says_why():
         ({"nodes": "t1", "select": "fp8"}, r"No selected node satisfies fleet_select: t1 \(no fp8\)"),
         ({"idle": True, "select": "dl_spatial"}, "No selected node satisfies"),
         ({"group": "p", "count": 1, "select": "h100"}, "only 1 of its nodes are idle and satisfy fleet_select"),
+        ({"nodes": "h2", "select": "!dl_spatial"}, "what it lacks is not known"),
         ({"select": "h100"}, "No node is selected"),
         ({"nodes": "t1", "select": "fp9"}, "fleet_select: There is no capability 'fp9'"),
     ],
@@ -79,12 +80,13 @@ def test_publishing_passes_over_what_is_current_and_never_goes_by_a_broken_drive
     discover(run, "t1", T4)
     discover(run, "h2", T4)
     discover(run, "h1@a", nvml_error="NVML hangs")
+    record(run, "plan_publish", "ctl@a", {"changed_nodes": ["h2"]})
     assert {name: node.outcome for name, node in run.nodes.items()} == {
         "h1": "failed",
         "h2": "published",
         "t1": "unchanged",
     }
-    assert steps.inputs(run, "plan_publish", "ctl@a")["tags"] == {"h2": T4_TAGS}
+    assert steps.inputs(run, "publish", "ctl@a")["tags"] == {"h2": T4_TAGS}
 
 
 def test_placement_is_offered_only_a_proven_node_and_emptied_before_a_node_stops():
@@ -117,6 +119,8 @@ def test_a_run_finds_its_cluster(given, host, controller):
         ({"nodes": "h2,other"}, "One run acts on one cluster"),
         ({"nodes": "h1@a,h1@b"}, "One run acts on one cluster"),
         ({"idle": True}, "One run acts on one cluster"),
+        ({"nodes": "h1@b", "cluster_group": "cluster_a"}, "names the cluster b"),
+        ({"nodes": "other@a", "limit": GROUPS["cluster_b"]}, "leaves no host of cluster_a"),
         ({"nodes": "h1@c"}, "has no cluster c"),
     ],
 )

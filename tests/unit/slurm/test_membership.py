@@ -34,10 +34,10 @@ def read(**variables):
     return settings.read(spec, {f"fleet_slurm_{name}": value for name, value in variables.items()})
 
 
-def planner(conf=CONF, gres="", cluster=(), member=(), platform="slurm", **variables):
+def planner(conf=CONF, gres="", cluster=(), member=(), **variables):
     files = [asdict(ConfFile(f"/s/{kind}.conf", kind, text, "")) for kind, text in (("slurm", conf), ("gres", gres))]
     nodes = {"n1": Node("n1", **dict(member)).as_dict(), "n2": Node("n2").as_dict()}
-    chosen = {**read(**variables), "login_nodes": [], "on_timeout": "fail", "platform": platform}
+    chosen = {**read(**variables), "login_nodes": [], "on_timeout": "fail"}
     return Planner(State({**CLUSTER, **dict(cluster)}, nodes, files, {"n3": ["10.0.0.3"]}, chosen))
 
 
@@ -159,7 +159,7 @@ def test_a_new_node_gets_its_own_capabilities_beside_the_sites_features(conf, wi
 
 def test_publishing_withdraws_only_our_stale_features_and_restarts_nothing():
     conf = "NodeName=n[1-2] Feature=ib,gpufleet_old # rack 1\nPartitionName=p Nodes=n[1-2]\n"
-    plan = planner(conf, cluster={"version": "22.05.8"}).publish({"n2": ["bf16"]})
+    plan = planner(conf, cluster={"version": "22.05.8"}).publish({"n2": ["bf16"]}, live_only=False)
     assert plan.config.text("/s/slurm.conf").splitlines()[:2] == [
         "NodeName=n1 Feature=ib,gpufleet_old # rack 1",
         "NodeName=n2 Feature=ib,gpufleet_bf16",
@@ -167,6 +167,33 @@ def test_publishing_withdraws_only_our_stale_features_and_restarts_nothing():
     assert (plan.restart, plan.live_tags) == (False, {})
 
 
-def test_a_slurm_conf_that_the_platform_writes_is_left_alone():
-    plan = planner(platform="hyperpod").publish({"n2": ["bf16"]})
+def test_publishing_without_an_edit_says_how_long_it_lasts():
+    plan = planner().publish({"n2": ["bf16"]}, live_only=True)
     assert (plan.config.changed(), plan.live_tags) == ([], {"n2": ["bf16"]})
+    assert "last until it is next loaded" in plan.notes[0]
+
+
+def test_features_that_are_only_live_are_written_and_written_ones_are_left():
+    live = {"features": ["gpufleet_bf16"]}
+    assert planner(member=live).publish({"n1": ["bf16"]}, live_only=False).config.changed()
+    conf = CONF.replace("\n", " Feature=gpufleet_bf16\n", 1)
+    assert not planner(conf, member=live).publish({"n1": ["bf16"]}, live_only=False).nodes
+
+
+@pytest.mark.parametrize(
+    ("conf", "message"),
+    [
+        (f"# Ansible managed\n{CONF}", "not ours to write"),
+        (f"NodeSet=s Feature=gpufleet_old\n{CONF}", "leave a NodeSet"),
+    ],
+)
+def test_a_node_that_cannot_be_published_fails_alone(conf, message):
+    member = {"base": "MIXED", "features": ["gpufleet_old"] * ("NodeSet" in conf)}
+    plan = planner(conf, member=member).publish({"n1": ["bf16"], "n2": []}, live_only=False)
+    assert list(plan.failures) == ["n1"]
+    assert message in plan.failures["n1"]["cause"]
+
+
+def test_a_partition_is_no_reason_to_claim_a_capability():
+    conf = "NodeName=n[1-2]\nNodeSet=s Feature=gpufleet_fp8\nPartitionName=p Nodes=s\n"
+    assert "fp8" not in new_line(planner(conf).join(candidate(facts={"tags": ["bf16"]})))
