@@ -77,6 +77,12 @@ class SageMaker(ThreadingHTTPServer):
         expires = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + 3600))
         return 200, _ASSUMED.format(key=f"ASSUMED-{form['RoleArn'][0].rpartition('/')[2]}", expires=expires)
 
+    def start_session(self, target):
+        """The address of the instance that an SSM target names, for cli/aws."""
+        self.log.append({"operation": "StartSession", "request": target})
+        prefix = f"sagemaker-cluster:{self.cluster.arn.rpartition('/')[2]}"
+        return next((node.address for node in self.cluster.nodes if target == f"{prefix}_{node.group}-{node.id}"), None)
+
     def control(self, changes):
         """For tests in another process: set attributes, and read the state."""
         for name, value in changes.items():
@@ -104,6 +110,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _respond(self, operation, body):
         if self.path == "/control":
             return 200, json.dumps(self.server.control(json.loads(body)))
+        if self.path == "/session":
+            return 200, json.dumps(self.server.start_session(body))
         key, region = re.search(r"Credential=([^/]+)/\d+/([^/]+)/", self.headers["Authorization"]).groups()
         caller = {"key": key, "token": self.headers.get("X-Amz-Security-Token"), "region": region}
         if not operation:

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.member import Member
-from ansible_collections.gpufleet.cluster.plugins.module_utils._hyperpod import controller
+from ansible_collections.gpufleet.cluster.plugins.module_utils._hyperpod import connection, controller
 from ansible_collections.gpufleet.cluster.plugins.module_utils._hyperpod.api import HyperPod
 from ansible_collections.gpufleet.cluster.plugins.module_utils._hyperpod.model import Cluster as Described
 from ansible_collections.gpufleet.cluster.plugins.module_utils._hyperpod.model import Instance
@@ -159,6 +159,8 @@ def pod(aws, tmp_path, monkeypatch):
     def start(workers=4, **options):
         site = Site(tmp_path)
         server = aws(workers, machines=site, **options)
+        client = connection.client({"cluster_name": Cluster.name})
+        monkeypatch.setattr(connection, "client", lambda options: client)  # Building one is the slowest part of a step.
 
         def wait(seconds=100):
             for _ in range(seconds // 10):

@@ -1,0 +1,6 @@
+---
+ansible:
+  playbooks:
+    converge: ../hyperpod/converge.yml
+scenario:
+  name: hyperpod

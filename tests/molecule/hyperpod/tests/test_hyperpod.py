@@ -1,0 +1,97 @@
+"""HyperPod on real Slurm. The tests run in order, from the three workers that converge leaves."""
+
+import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from lab.fleetlab.machine import CHECKOUT, wait_until
+
+GROW = {"fleet_group": "gpu", "fleet_count": 5}
+SHRINK = {"fleet_group": "gpu", "fleet_count": 2}
+
+
+def guide_inventory(cluster, example):
+    """One of the guide's inventories, with the lab's values."""
+    text = re.findall(r"```yaml\n(.*?)```", (CHECKOUT / "docs/hyperpod.md").read_text(), re.DOTALL)[example]
+    controller = cluster.aws()["nodes"][0]
+    for shown, real in {
+        "ubuntu": "ops\n    ansible_python_interpreter: /usr/bin/python3",
+        "10.1.0.10": controller["address"],
+        "controller-machine-i-0a1b2c3d4e5f60718": f"main-{controller['id']}",
+        "gpus: 8": "gpus: 2",
+    }.items():
+        text = text.replace(shown, real)
+    path = cluster.scratch / f"inventory-{example}.yml"
+    path.write_text(text)
+    return f"--inventory={path}"
+
+
+def test_a_killed_add_is_finished_with_no_further_node_and_names_the_job_that_got_on(cluster):
+    before = cluster.instances()
+    assert [cluster.is_open(name) for name in before] == [True] * 3
+    cluster.aws(delay=3, start_closed=["ip-10-87-0-15"])
+    play = cluster.start("add_nodes", guide_inventory(cluster, 0), **GROW)
+    wait_until(lambda: cluster.aws()["tags"] and len(cluster.aws()["nodes"]) == 6, "the request")
+    play.kill()
+    cluster.aws(delay=1)
+    wait_until(lambda: [node["status"] for node in cluster.instances().values()] == ["Running"] * 5, "the new nodes")
+    opened, closed = (name for name in cluster.instances() if name not in before)
+    assert (cluster.is_open(opened), cluster.reason(closed)) == (True, "gpufleet/1 joining: lifecycle script")
+    job = cluster.submit("true", "-w", opened)
+    cluster.wait_for_job(job, "COMPLETED")
+    cluster.set_gpu_faults(opened, "ecc")
+
+    rerun = cluster.play("add_nodes", guide_inventory(cluster, 1), succeeds=False, **GROW)
+    assert rerun.outcomes == {opened: "failed", closed: "added"}
+    assert any(target.endswith(cluster.instances()[closed]["id"]) for target in cluster.requests("StartSession"))
+    assert f"These jobs got on:\n  {opened}: {job} (alice, completed)" in "\n".join(rerun.report["notes"])
+    assert (cluster.reason(opened).startswith("gpufleet/1 failed"), cluster.is_open(closed)) == (True, True)
+    assert (len(cluster.requests("UpdateCluster")), len(cluster.instances()), cluster.aws()["tags"]) == (1, 5, {})
+
+
+def test_a_removal_loses_none_of_the_jobs_that_keep_arriving(cluster):
+    instances = cluster.instances()
+    _, recovering, busy, faulty, _ = instances
+    long_job, stop = cluster.occupy(busy), threading.Event()
+    cluster.sh("ctl", f"scontrol update NodeName={recovering} State=FAIL Reason=Action:Replace")
+
+    def arrive():
+        jobs = []
+        while not stop.wait(0.7):
+            jobs.append(cluster.submit("sleep 1"))
+        return jobs
+
+    with ThreadPoolExecutor() as pool:
+        arriving = pool.submit(arrive)
+        try:
+            names = [recovering, instances[busy]["id"], instances[faulty]["address"]]
+            play = cluster.start("remove_nodes", fleet_nodes=names, fleet_take_over=True)
+            play.wait_for(f"{busy}: job {long_job}")
+            assert (cluster.is_alive(instances[busy]), cluster.is_alive(instances[faulty])) == (True, False)
+            cluster.release(busy, long_job)
+            play.finish(succeeds=False)
+        finally:
+            stop.set()
+    assert play.outcomes == {recovering: "failed", busy: "removed", faulty: "removed"}
+    assert cluster.reason(recovering) == "Action:Replace"
+    assert cluster.deleted() == [[instances[faulty]["id"]], [instances[busy]["id"]]]
+    assert not cluster.is_alive(instances[busy])
+    assert "still billed" in play.output
+    assert "brings the nodes back:\n    gpu: 3" in play.output
+    cluster.sh("ctl", f"scontrol update NodeName={recovering} State=RESUME")
+    wait_until(lambda: not cluster.sh("ctl", "squeue -h"), "the queue to empty")
+    states = cluster.sh("ctl", f"squeue -h -t all -j {','.join([long_job, *arriving.result()])} -o %T").split()
+    assert (len(states) > 10, set(states)) == (True, {"COMPLETED"})
+
+
+def test_a_killed_shrink_takes_no_further_node_while_slurm_still_lists_the_first(cluster):
+    *staying, last = instances = cluster.instances()
+    cluster.aws(linger=600)
+    play = cluster.start("remove_nodes", **SHRINK)
+    wait_until(lambda: cluster.deleted() or play.process.poll() is not None, "the request")
+    assert cluster.deleted(), play.output
+    play.kill()
+    cluster.play("remove_nodes", **SHRINK)
+    assert (list(cluster.instances()), cluster.deleted()) == (staying, [[instances[last]["id"]]])
+    assert [name for name in cluster.nodes() if not cluster.is_open(name)] == [last]
+    assert cluster.aws()["violations"] == []
