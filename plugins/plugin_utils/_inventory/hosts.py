@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+import zlib
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, TypedDict
 
@@ -19,7 +21,6 @@ _HOST = re.compile(r"[\w:][\w.:-]*", re.ASCII)
 _LOCAL_SETTINGS = (
     "fleet_kubeconfig",
     "fleet_kubernetes_context",
-    "fleet_kubernetes_server",
     "fleet_openpai_config_dir",
 )
 
@@ -43,13 +44,31 @@ class Listing(TypedDict):
 
 
 def read(sources: Sequence[Source], catalogue: Catalogue) -> list[Listing]:
-    listings = []
-    for cluster in join([source.read() for source in sources]):
+    clusters, listings = join([source.read() for source in sources]), []
+    _tell_addresses_apart(clusters)
+    for cluster in clusters:
         with blaming(cluster.sources[0]):
             given = (sources[number - 1].options.get("controller") for number in cluster.sources)
             _move_controller(cluster, Destination.parse(next(filter(None, given), LOCALHOST), "controller"))
             listings.append(_listing(cluster, catalogue))
     return listings
+
+
+def _tell_addresses_apart(clusters: Sequence[Cluster]) -> None:
+    """From the control node, an address that two clusters use would lead to the same machine for both."""
+
+    def target(machine: Machine) -> str:
+        return str(machine.variables.get("ansible_host", machine.address))
+
+    users = Counter(address for cluster in clusters for address in set(map(target, cluster.machines.values())))
+    for cluster in clusters:
+        # Ansible keeps a connection open for whoever next asks for that address.
+        sockets = f"%(directory)s/{zlib.crc32(cluster.name.encode()):x}-%%C"
+        for machine in cluster.machines.values():
+            if target(machine) and users[target(machine)] > 1:
+                if cluster.way_in and "ansible_host" not in machine.variables:
+                    machine.variables["ansible_ssh_extra_args"] = cluster.way_in
+                machine.variables["ansible_control_path"] = sockets
 
 
 def _move_controller(cluster: Cluster, destination: Destination) -> None:
@@ -62,7 +81,7 @@ def _move_controller(cluster: Cluster, destination: Destination) -> None:
         del login["ansible_host"]
     machine.role, machine.variables = CONTROLLER, {**machine.variables, **login}
     cluster.machines[machine.name], cluster.controller = machine, machine.name
-    # What is true of this machine's files need not be true of that one's.
+    # Its files are not this machine's. The server's address stays, so that its credentials must lead there.
     cluster.settings = {name: value for name, value in cluster.settings.items() if name not in _LOCAL_SETTINGS}
 
 

@@ -65,6 +65,8 @@ class Cluster:
     settings: dict[str, Any] = field(default_factory=dict)
     # How to log in to its machines.
     connection: dict[str, Any] = field(default_factory=dict)
+    # ssh's arguments for going by way of the host that was read.
+    way_in: str = ""
     # The platform that schedules its machines, if that is another.
     base: str = ""
     # The operator chose its name.

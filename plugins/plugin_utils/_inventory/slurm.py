@@ -33,13 +33,13 @@ class _Commands(client.Slurm):
         super().__init__(options["prefix"])
         self.destination = Destination.parse(options["ssh"], "ssh") if options["ssh"] else None
         self.hostname = ""
-        self._ssh_args = options["ssh_args"] or options["usual_ssh_args"] or ""
+        self.ssh_args = options["ssh_args"] or options["usual_ssh_args"] or ""
         self._shell = [*["sudo", "-n"] * bool(options["become"]), "/bin/sh", "-c", _script(options["prefix"]), "sh"]
 
     def run(self, name: str, *arguments: str, check: bool = True) -> subprocess.CompletedProcess[str]:
         argv, where = [*self._shell, name, *arguments], self.destination.host if self.destination else "this host"
         shown = f"`{shlex.join([name, *arguments])[:100]}` on {where}"
-        argv = self.destination.command(self._ssh_args, argv) if self.destination else argv
+        argv = self.destination.command(self.ssh_args, argv) if self.destination else argv
         try:
             done = run(argv, check=False, timeout=self.seconds)
         except FleetError as error:  # A timeout's message would quote the whole script.
@@ -110,6 +110,7 @@ def read(options: Mapping[str, Any]) -> Cluster:
         machines=machines,
         controller=primary.name,
         connection={name: value for name, value in login.items() if value},
+        way_in=slurm.destination.as_jump_host(slurm.ssh_args) if slurm.destination else "",
     )
 
 

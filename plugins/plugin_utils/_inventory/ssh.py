@@ -34,6 +34,14 @@ class Destination:
         return {name: value for name, value in found.items() if value}
 
     def command(self, ssh_args: str, remote: Sequence[str]) -> list[str]:
+        return [*self._ssh(ssh_args), "--", self.host, shlex.join(remote)]
+
+    def as_jump_host(self, ssh_args: str) -> str:
+        """Arguments for another ssh, which then finds its host as this one does."""
+        ssh = shlex.join(self._ssh(ssh_args)).replace("%", "%%")
+        return shlex.join(["-o", f"ProxyCommand={ssh} -W '[%h]:%p' -- {self.host}"])
+
+    def _ssh(self, ssh_args: str) -> list[str]:
         """ssh takes an option's first value, so the operator's arguments can change all but BatchMode."""
         try:
             own = shlex.split(ssh_args)
@@ -42,4 +50,4 @@ class Destination:
         user, key = self.user or constants.DEFAULT_REMOTE_USER, constants.DEFAULT_PRIVATE_KEY_FILE
         login = [word for pair in (("-l", user), ("-p", self.port), ("-i", key)) if pair[1] for word in map(str, pair)]
         defaults = ["-o", "StrictHostKeyChecking=yes", "-o", "ConnectTimeout=15", "-T"]
-        return ["ssh", "-o", "BatchMode=yes", *own, *login, *defaults, "--", self.host, shlex.join(remote)]
+        return ["ssh", "-o", "BatchMode=yes", *own, *login, *defaults]

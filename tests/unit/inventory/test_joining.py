@@ -1,5 +1,7 @@
 """Which hosts are one machine, and which only share a name."""
 
+import shlex
+
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from standins.listings import kubernetes, slurm
@@ -86,6 +88,16 @@ def test_twin_clusters_stay_two_and_a_repeated_source_is_one(clusters, listing):
         listing({**first, "cluster": "a-1"}, {**second, "cluster": "a_1"})
     with pytest.raises(FleetError, match="read one cluster under two names"):
         listing({**first, "cluster": "a"}, {**first, "cluster": "b"})
+
+
+def test_an_address_that_two_clusters_use_is_reached_from_inside_each(clusters, listing):
+    here = clusters.slurm(slurm.node("n1"), cluster="a")
+    there = {**clusters.slurm(slurm.node("n1"), slurm.node("n2"), cluster="b"), "ssh": "ops@login-b"}
+    found = listing(here, there)
+    assert [name for name, host in found.items() if "ansible_ssh_extra_args" in host] == ["n1@b", "ctl@b"]
+    option, proxy = shlex.split(found["ctl@b"]["ansible_ssh_extra_args"])
+    assert (option, shlex.split(proxy)[-4:]) == ("-o", ["-W", "[%h]:%p", "--", "login-b"])
+    assert found["n1@a"]["ansible_control_path"] != found["n1@b"]["ansible_control_path"]
 
 
 def test_a_machine_under_two_schedulers_is_one_host_and_busy_if_either_says_so(clusters, listing):

@@ -134,7 +134,7 @@ def test_kubernetes_hosts_lead_the_workflows_to_their_cluster(clusters, listing,
 
     found = listing({"type": "kubernetes", "controller": "ops@cp"})
     assert (found["k1"]["fleet_controller"], found["cp"]["ansible_host"]) == ("cp", "10.2.0.9")
-    assert "fleet_kubeconfig" not in found["k1"]
+    assert found["k1"].keys() & {"fleet_kubeconfig", "fleet_kubernetes_server"} == {"fleet_kubernetes_server"}
 
 
 def test_kubernetes_failures(clusters, listing):
