@@ -194,8 +194,9 @@ def _take_peers(run: Run, peers: Mapping[str, Any], chore: str) -> None:
 
 def _take_reading(run: Run, step: str, result: Result, problem: dict[str, str] | None, context: Context) -> None:
     if problem:
-        controller = run.settings["controller"]
-        raise FleetError(f"{controller}: " * (controller != "localhost") + problem["cause"], problem["remedy"])
+        # Ansible's own words for an unreachable host or a missing Python do not say which host it is.
+        where = "" if "remedy" in result else f"{run.settings['controller']}: "
+        raise FleetError(where + problem["cause"], problem["remedy"])
     run.inventory = list(context.groups.get(run.settings["cluster_group"] or "all", run.inventory))
     if step == "survey":
         run.cluster, run.facts, run.obstacles = result["cluster"], result["facts"], result["obstacles"]

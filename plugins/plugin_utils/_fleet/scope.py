@@ -38,7 +38,7 @@ def narrow_to_group(run: Run, context: Context, typed: object, names: Sequence[s
         found = _groups(context, selected or run.limit or _one_of_each_group(context))
         if len(found) > 1:
             raise FleetError(
-                f"One run acts on one cluster, and this one could be in {some(g or 'no group' for g in sorted(found))}.",
+                f"One run acts on one cluster, and this could be in {some(g or 'no group' for g in sorted(found))}.",
                 _NARROW,
             )
         group = next(iter(found), "")

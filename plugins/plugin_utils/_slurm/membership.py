@@ -113,8 +113,8 @@ class Planner:
             plan.actions.append(f"set the features of {_hostlist.fold(plan.live_tags)} with scontrol")
         if passing:
             plan.notes.append(
-                f"The capabilities of {_hostlist.fold(passing)} are not in slurm.conf, and last until it is next loaded."
-                " Then run publish_capabilities."
+                f"The capabilities of {_hostlist.fold(passing)} are not in slurm.conf, and last until it is"
+                " next loaded. Then run publish_capabilities."
             )
         return self._finish(plan, bystanders=plan.nodes)
 
