@@ -63,7 +63,7 @@ def client(options: Mapping[str, Any]) -> Any:
             session = _assume(session, given["assume_role_arn"], settings)
         endpoint = given.get("endpoint_url") or os.environ.get("AWS_URL") or None
         return session.client("sagemaker", endpoint_url=endpoint, **settings)
-    except (botocore.exceptions.BotoCoreError, TypeError, ValueError) as error:
+    except (botocore.exceptions.BotoCoreError, AttributeError, TypeError, ValueError) as error:
         cause = f"The AWS connection cannot be set up: {str(error).rstrip('.')}."
         raise FleetError(cause, "Check the connection options and ~/.aws/config.") from None
 
@@ -76,7 +76,9 @@ def _keys(given: Mapping[str, Any]) -> dict[str, str | None]:
         return {}
 
     def first(option: str, *variables: str) -> str | None:
-        return next(filter(None, [given.get(option), *map(os.environ.get, variables)]), None)
+        found = next(filter(None, [given.get(option), *map(os.environ.get, variables)]), "")
+        # No key holds white space, and the error for a line break in a header quotes the whole header.
+        return "".join(found.split()) or None
 
     keys = {
         "aws_access_key_id": first("access_key", "AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY"),

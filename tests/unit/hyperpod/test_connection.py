@@ -181,3 +181,16 @@ def test_the_stand_in_checks_what_botocore_lets_pass(aws):
         with pytest.raises(FleetError, match="ValidationException"):
             server.connect().call("BatchDeleteClusterNodes", ClusterName=Cluster.name, NodeIds=ids)
     assert "does not match" in server.violations.pop()
+
+
+def test_keys_from_a_file_with_crlf_work_and_stay_out_of_messages(aws, monkeypatch):
+    server = aws()
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "TESTING\r")
+    monkeypatch.setenv("AWS_SESSION_TOKEN", "hush\r\ntoken\r")
+    server.connect().cluster()
+    assert (server.log[0]["key"], server.log[0]["token"]) == ("TESTING", "hushtoken")
+
+
+def test_a_setting_of_the_wrong_type_is_refused(aws):
+    with pytest.raises(FleetError, match="cannot be set up"):
+        aws().connect(aws_config={"retries": 5})
