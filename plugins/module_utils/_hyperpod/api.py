@@ -113,6 +113,10 @@ class HyperPod:
     def cluster(self) -> Cluster:
         return Cluster.parse(self.call("DescribeCluster", ClusterName=self.name))
 
+    def held_up(self, error: Rejected) -> str:
+        """Why the rejected request may pass later; empty if it will not."""
+        return self.cluster().busy or (error.message if error.for_now else "")
+
     @property
     def knows_logical_ids(self) -> bool:
         return "IncludeNodeLogicalIds" in self.operation("ListClusterNodes").input_shape.members

@@ -118,7 +118,7 @@ class Batches(operation.Operation):
             try:
                 errors = _errors(self.api.call(self.call, ClusterName=self.api.name, **{key: batch}), batch)
             except Rejected as error:
-                if held_up := self.api.cluster().busy or (error.message if error.for_now else ""):
+                if held_up := self.api.held_up(error):
                     return held_up
                 errors = dict.fromkeys(batch, error.message)  # When no id is good, the whole request is refused.
             accepted = set(batch) - errors.keys()

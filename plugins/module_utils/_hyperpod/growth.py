@@ -63,21 +63,25 @@ class Growth(Operation):
         listed = sum(item.status != "Failure" for item in self.instances) if cluster.continuous else 0
         size = max(group.target, requested, listed)
         if size < self._count:
-            held_up = self._request(cluster, size)
-            if held_up:
+            if held_up := self._request(size):
                 return {group.name: f"not grown yet, since {held_up}"}
             return {group.name: "requested"} if self.wait and not self.check_mode else {}
         return self._outstanding(cluster, group, settled) if self.wait and not self.check_mode else {}
 
-    def _request(self, cluster: Cluster, size: int) -> str:
+    def _request(self, size: int) -> str:
         """Returns why the rest must wait, if it must."""
-        if cluster.continuous:
-            self.api.operation("BatchAddClusterNodes")
-        whole = None if cluster.continuous else update.request(self.api, cluster, self._name, self._count)
-        if self.check_mode:
-            self.progress["requested"] = self._count
-            return ""
         while size < self._count:
+            # A request made from an older reading would undo or repeat what somebody else has done since.
+            cluster = self.api.cluster()
+            size = max(size, cluster.group(self._name).target)
+            if size >= self._count:
+                break
+            if cluster.continuous:
+                self.api.operation("BatchAddClusterNodes")
+            whole = None if cluster.continuous else update.request(self.api, cluster, self._name, self._count)
+            if self.check_mode:
+                self.progress["requested"] = self._count
+                break
             if cluster.busy:
                 return cluster.busy
             try:
@@ -88,10 +92,9 @@ class Growth(Operation):
                 else:
                     size = self._add(size, min(self._count - size, _MOST_PER_CALL))
             except Rejected as error:
-                if held_up := self.api.cluster().busy or (error.message if error.for_now else ""):
+                if held_up := self.api.held_up(error):
                     return held_up
                 raise
-            cluster = self.api.cluster() if size < self._count else cluster
         return ""
 
     def _add(self, size: int, more: int) -> int:
@@ -112,9 +115,7 @@ class Growth(Operation):
 
     def _outstanding(self, cluster: Cluster, group: Group, settled: bool) -> dict[str, str]:
         running = sum(item.running for item in self.instances)
-        # Unless the cluster is continuous, an update can undo itself until it has ended.
-        undecided = not cluster.continuous and cluster.status in ("Updating", "RollingBack")
-        if running >= self._count and not (undecided and self.progress.get("waited")):
+        if running >= self._count and not (cluster.may_roll_back(group.name) and self.progress.get("waited")):
             return {}
         self.progress["waited"] = True
         # A continuous cluster tries a failed node again.

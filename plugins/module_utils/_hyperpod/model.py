@@ -18,6 +18,12 @@ _ROLES = {"Controller": "a Slurm controller", "Login": "a login node"}
 _TELLING_NAME = re.compile(r"controller|login|(?<![a-z])head", re.IGNORECASE)
 
 
+def address_in(host_name: str) -> str:
+    """10.1.0.12 for ip-10-1-0-12.ec2.internal, and empty for a name of another form."""
+    octets = _HOSTNAME.match(host_name)
+    return ".".join(octets.groups()) if octets else ""
+
+
 @dataclass
 class Group:
     name: str
@@ -26,6 +32,11 @@ class Group:
     has_minimum: bool
     # Controller, Login or Compute. Older clusters do not say.
     node_type: str
+
+    @property
+    def below_minimum(self) -> bool:
+        """A group with a minimum count is InService once it has that many."""
+        return self.has_minimum and self.status in ("Creating", "Updating")
 
     @classmethod
     def parse(cls, found: Mapping[str, Any]) -> Group:
@@ -71,9 +82,15 @@ class Cluster:
         if self.status not in ("InService", "Failed"):
             return f"the cluster is {self.status}"
         for group in self.groups.values():
-            if group.has_minimum and group.status in ("Creating", "Updating"):
+            if group.below_minimum:
                 return f"the group {group.name} is {group.status}"
         return ""
+
+    def may_roll_back(self, name: str) -> bool:
+        """Whether HyperPod can still undo the group's growth, which ends the new nodes that run already."""
+        if not self.continuous:
+            return self.status in ("Updating", "RollingBack")
+        return self.group(name).below_minimum
 
     def group(self, name: str) -> Group:
         if name not in self.groups:
@@ -113,7 +130,6 @@ class Instance:
     @classmethod
     def parse(cls, found: Mapping[str, Any]) -> Instance:
         instance_id, status = found.get("InstanceId") or "", found["InstanceStatus"]
-        octets = _HOSTNAME.match(found.get("PrivateDnsHostname") or "")
         return cls(
             id=instance_id if instance_id.startswith("i-") else "",
             logical_id=found.get("NodeLogicalId") or "",
@@ -122,7 +138,7 @@ class Instance:
             status={"Failed": "Failure"}.get(status["Status"], status["Status"]),
             message=(status.get("Message") or "").rstrip("."),
             launched=found.get("LaunchTime") or 0,
-            address=".".join(octets.groups()) if octets else "",
+            address=address_in(found.get("PrivateDnsHostname") or ""),
         )
 
     @property

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import asdict
 from typing import Any, Iterable, Mapping
 
 from .._errors import FleetError
 from .api import HyperPod
-from .model import EKS_PREFIX, Cluster, Instance
+from .model import EKS_PREFIX, Cluster, Instance, address_in
 
 # A scheduler's nodes by name, as slurm_node_info or kubernetes_cluster_info returns them.
 SchedulerNodes = Mapping[str, Mapping[str, Any]]
@@ -20,14 +21,19 @@ def usual_name(cluster: Cluster, instance: Instance) -> str:
 
 
 def by_name(cluster: Cluster, instances: Iterable[Instance], listed: SchedulerNodes) -> dict[str, Instance]:
-    """An instance with no name yet, or whose name its successor has taken, is under its id."""
-    # Slurm's agent can be set to use other names, and NodeAddr is the instance's either way.
-    by_address = {node.get("address"): name for name, node in listed.items()} if cluster.orchestrator == "slurm" else {}
+    """An instance with no name yet, no certain one, or one that its successor has taken, is under its id."""
+    # Slurm sends jobs to NodeAddr, whatever the name suggests.
+    names_at = defaultdict(list)
+    for name, node in listed.items() if cluster.orchestrator == "slurm" else ():
+        address = str(node.get("address") or name)
+        names_at[address_in(address) or address].append(name)
     named: dict[str, Instance] = {}
     for instance in sorted(instances, key=lambda item: (item.leaving, item.status == "Failure", -item.launched)):
         name = usual_name(cluster, instance)
-        if name and name not in listed:
-            name = by_address.get(instance.address, name)
+        if found := names_at.get(instance.address):
+            name = found[0] if len(found) == 1 else ""
+        elif names_at and name in listed:
+            name = ""
         named[name if name and name not in named else instance.key] = instance
     return named
 

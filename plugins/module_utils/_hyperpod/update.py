@@ -19,6 +19,15 @@ _GROUP_LISTS = ("InstanceGroups", "RestrictedInstanceGroups")
 def request(api: HyperPod, cluster: Cluster, group: str, count: int) -> dict[str, Any]:
     if count <= cluster.group(group).target:
         raise FleetError(f"{group} already has a target of {count} or more.", "A lower count would end random nodes.")
+    for found in (found for key in _GROUP_LISTS for found in cluster.described.get(key) or ()):
+        name, present = found["InstanceGroupName"], found.get("CurrentCount") or 0
+        kept = count if name == group else found.get("TargetCount") or 0
+        if present > kept and not cluster.busy:
+            raise FleetError(
+                f"{name} has {present} nodes, so an update with a count of {kept} for it would end random ones.",
+                "If some are being deleted, run again once they are gone. If not, raise its count first.",
+                lasting=True,
+            )
     known, wanted = api.operation("DescribeCluster").output_shape, api.operation("UpdateCluster").input_shape
     built: dict[str, Any] = _carry(cluster.described, known, wanted, "")
     for entry in (entry for key in _GROUP_LISTS for entry in built.get(key, ())):

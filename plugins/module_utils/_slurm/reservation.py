@@ -29,7 +29,7 @@ def dissolve(slurm: Slurm, nodes: Mapping[str, Node], name: str, marker: str) ->
     ours = [node.name for node in held if node.failed_a_job or not (node.closed or node.foreign)]
     slurm.update(ours, "DRAIN", marker)
     for node in held:
-        if node.foreign and not node.closed:
+        if node.foreign and not (node.closed or node.recovering):
             slurm.update([node.name], "DRAIN", node.reason)
     slurm.run("scancel", f"--reservation={name}")
     slurm.run("scontrol", "delete", f"ReservationName={name}")

@@ -31,7 +31,7 @@ class Provisioning:
         self._group: str = site.settings["group"]
         self._count: int = site.settings["count"]
         self._view = site.view()
-        self._growth = self._growing(self._count, {})
+        self._growth = self._growing(self._count, {"waited": True})
         self._shortfalls: list[str] = []
         self._changed = False
         growth.check(self._view.cluster, self._group, self._count, site.protected_groups)
@@ -190,9 +190,17 @@ class Provisioning:
             name: item
             for name, item in self._instances.items()
             if item.running and (node := members.get(name))
-            if node["intent"] in NEVER_OPENED or (name in new and node["foreign"] and not recovery(node))
+            # A new node can inherit a marker with its name. The planner says what to do about that.
+            if node["intent"] in NEVER_OPENED
+            or (name in new and (node["foreign"] or node["intent"]) and not recovery(node))
         }
         if not closed:
+            return [], []
+        if self._view.cluster.may_roll_back(self._group) and not check_mode:
+            self._shortfalls.append(
+                f"{some(closed)} stays closed while HyperPod can still roll {self._group} back, which would end the"
+                " jobs there. Run again when its update has ended."
+            )
             return [], []
         if occupied := [name for name in closed if _runs_users_job(members[name])]:
             self._shortfalls.append(

@@ -16,10 +16,10 @@ NAMES = ("identify", "survey", "provision", "plan_withdraw", "withdraw")
 
 
 def take(action: FleetAction, step: str, fleet: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str, Any]:
-    settings, inventory = fleet["settings"], action.task_vars["groups"]["all"]
+    settings = fleet["settings"]
     if step == "identify":
         return survey.identify(settings)
-    api = connect(settings)
+    api, inventory = connect(settings), _reachable_hosts(action.task_vars, settings["cluster_group"])
     if step == "survey":
         cluster = api.cluster()
         scheduler = BY_ORCHESTRATOR[cluster.orchestrator](action, settings, fleet["actor"])
@@ -37,3 +37,12 @@ def take(action: FleetAction, step: str, fleet: Mapping[str, Any], base: Mapping
     if result["failures"]:
         raise FleetError.for_nodes(**result)
     return result
+
+
+def _reachable_hosts(variables: Mapping[str, Any], cluster_group: str) -> list[str]:
+    """The inventory, less the instances that the inventory plugin listed before they had an address."""
+    groups = variables["groups"]
+    pending = set(groups.get("state_pending", ())).intersection(groups.get(cluster_group, ()))
+    return [
+        host for host in groups["all"] if host not in pending or variables["hostvars"][host].get("gpufleet_address")
+    ]

@@ -45,7 +45,8 @@ def survey(
             "Correct one of the two.",
         )
     instances = api.instances(cluster)
-    api.addresses.update({item.id: records["addresses"].get(item.id, "") for item in instances if not item.address})
+    unlocated = (item.id for item in instances if item.id and not item.address)
+    api.addresses.update({key: records["addresses"].get(key, "") for key in unlocated})
     api.locate(instances)
     protected_groups = _protected_groups(cluster, instances, settings, records, base)
     view = View(cluster, instances, base["members"], protected_groups)
@@ -98,7 +99,7 @@ def _protected_groups(
     roles = {records["login_group"]: "a login node", records["controller_group"]: "a Slurm controller"}
     recorded = {group: what for group, what in roles.items() if group in cluster.groups}
     named = settings["hyperpod_protected_groups"]
-    found = {**cluster.protected([] if named is None and recorded else named), **recorded}
+    found = {**cluster.protected([] if named is None and records["login_group"] in recorded else named), **recorded}
     addresses = {item["address"] for item in base["cluster"].get("controllers", ())}
     return {**found, **{item.group: "a Slurm controller" for item in instances if item.address in addresses}}
 

@@ -9,6 +9,7 @@ from typing import Any
 from ...module_utils._hyperpod import naming
 from ...module_utils._hyperpod.model import EKS_PREFIX, Cluster, Instance
 from ...module_utils._slurm.model import RECOVERY_REASONS
+from .._fleet.inventory import short
 
 HOST_GROUP = "hyperpod_nodes"
 _LABELS = "sagemaker.amazonaws.com/"
@@ -85,7 +86,7 @@ class View:
         for name, instance in self.instances.items():
             usual = naming.usual_name(self.cluster, instance)
             for alias in (instance.id, instance.logical_id, instance.address, usual):
-                if alias and alias != name and alias not in self.instances:
+                if alias and alias != name and alias not in self.instances and alias not in self.listed:
                     found.setdefault(alias, name)
         return found
 
@@ -100,14 +101,15 @@ class View:
             node = self.listed.get(name)
             if node is None:
                 return self.instances[name].leaving
-            return node["intent"] == "removing" and (busy_too or not node["busy"]) and not recovery(node)
+            occupied = node["busy"] or node["jobs"]  # On Kubernetes, `busy` counts only the pods that hold a GPU.
+            return node["intent"] == "removing" and (busy_too or not occupied) and not recovery(node)
 
         return [name for name in (*self.members, *self.remnants) if in_group(name) and begun(name)]
 
     def hosts(self, names: Iterable[str], inventory: Iterable[str]) -> list[dict[str, Any]]:
         """add_host's options for each of these nodes that the inventory lacks."""
         aliases = self.aliases
-        known = {aliases.get(name, name) for host in inventory for name in (host, host.partition(".")[0])}
+        known = {aliases.get(name, name) for name in map(short, inventory)}
         return [
             {
                 "name": name,

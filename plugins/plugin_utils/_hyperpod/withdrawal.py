@@ -17,6 +17,7 @@ from .site import Site, follow
 from .view import View, recovery
 
 _NO_SUCH_INSTANCE = "i-" + "0" * 17
+_NOT_BY_US = "its instance was going or gone already; if HyperPod is replacing it, the group is no smaller"
 _BILLING = "Reserved capacity is still billed after its nodes are deleted. Ask your AWS account team to end that."
 _TEMPLATES = "If Terraform or CloudFormation manages the cluster, lower its counts, or it brings the nodes back:"
 
@@ -70,15 +71,18 @@ class Withdrawal:
             self._failures[name] = failure(f"After {seconds} s its instance is still there: {what}.", "Run again.")
         self._find_successors()
         deleted = {name: item for name, item in self._instances.items() if name not in self._failures}
+        details = {name: _NOT_BY_US for name in self._names if name not in self._failures}
+        sent = self._progress["sent"]
+        details.update({name: f"instance {item.key} deleted" for name, item in deleted.items() if item.key in sent})
         notes = []
         if deleted:
             cluster, protected = self._site.api.cluster(), self._site.protected_groups
             counts = [f"  {name}: {group.target}" for name, group in cluster.groups.items() if name not in protected]
             notes = [_BILLING, "\n".join([_TEMPLATES, *counts])]
         return {
-            "changed": bool(self._progress["sent"]),
+            "changed": bool(sent),
             "failures": self._failures,
-            "details": {name: f"instance {item.key} deleted" for name, item in deleted.items()},
+            "details": details,
             "notes": notes,
         }
 
@@ -109,6 +113,10 @@ class Withdrawal:
         """A cluster update can hold the deletion up for long, and a replacement gives a name another instance."""
         view = self._site.view()
         self._failures.update(_objections(self._site, view, self._undecided))
+        for name in self._undecided:
+            if (node := view.members.get(name)) and node["intent"] not in (None, "removing"):
+                cause = f"It is no longer marked for removal: {node['reason'] or node['state']}."
+                self._failures.setdefault(name, failure(cause, "Run again if it should go."))
         names = [name for name in self._undecided if name not in self._failures]
         if members := {name: view.members[name] for name in names if name in view.members}:
             addresses = [view.instances[name].address for name in members]

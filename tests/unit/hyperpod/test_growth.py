@@ -97,6 +97,33 @@ def test_an_update_carries_desired_values_and_restricted_groups(aws):
         update.request(api, cluster, "gpu", 3)
 
 
+@both_modes
+def test_counts_that_change_while_the_nodes_are_listed_are_neither_undone_nor_raised_twice(aws, continuous):
+    server = aws(groups=[group("gpu", 2), group("other", 1)], continuous=continuous, delay=0)
+    listing = server.calls.list_cluster_nodes
+
+    def list_slowly(request):
+        server.calls.list_cluster_nodes, reply = listing, listing(request)
+        for name in ("gpu", "other"):
+            server.cluster.resize(name, 3)
+        for _ in range(3):
+            server.cluster.advance()
+        return reply
+
+    server.calls.list_cluster_nodes = list_slowly
+    grow(server, 4)
+    assert (len(server.ids()), len(server.ids("other"))) == (4, 3)
+
+
+@pytest.mark.parametrize("name", ["gpu", "other"])
+def test_no_update_is_sent_while_a_group_has_more_nodes_than_it_would_keep(aws, name):
+    server = aws(groups=[group("gpu", 4), group("other", 4)])
+    server.cluster.groups[name]["InstanceCount"] = 1
+    with pytest.raises(FleetError, match=f"{name} has 4 nodes.*would end random"):
+        grow(server, 3 if name == "gpu" else 5)
+    assert not changes(server)
+
+
 def test_a_field_newer_than_botocore_stops_an_update_that_would_drop_it(aws):
     server = aws()
     server.new_group_fields = {"Warp": {"Factor": 9}}

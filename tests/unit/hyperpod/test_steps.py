@@ -12,7 +12,7 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._hyperpod.api imp
 from ansible_collections.gpufleet.cluster.plugins.module_utils._hyperpod.model import Cluster as Described
 from ansible_collections.gpufleet.cluster.plugins.module_utils._hyperpod.model import Instance
 from ansible_collections.gpufleet.cluster.plugins.module_utils._lock import Lock
-from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import drain
+from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import drain, reservation
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.model import Job, Node, Reservation
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import roles, settings
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.context import Context
@@ -32,6 +32,7 @@ DEFAULTS = {
     "hyperpod_cluster": Cluster.name,
     "login_nodes": [],
     "reason": "",
+    "cluster_group": "",
     "hooks": {},
 }
 
@@ -244,6 +245,36 @@ def test_a_login_node_in_a_partition_is_never_idle_nor_selectable(pod):
             site.select(name)
 
 
+def test_a_login_group_is_told_by_its_name_if_the_parameters_name_only_the_controller(pod):
+    site, _ = pod(groups=[group("main", 1), group("gpu-login", 1), group("gpu", 1)])
+    site.config["controller_group"] = "main"
+    assert site.select(idle=True) == [FIRST]
+
+
+def test_a_name_means_the_instance_at_its_address(pod):
+    site, server = pod(2)
+    first, _ = server.ids()
+    site.slurm[FIRST].address, site.slurm[SECOND].address = "10.1.0.13", "10.1.0.12"
+    site.occupy(SECOND)
+    assert (list(site.remove(FIRST)["details"]), server.ids()) == ([FIRST], [first])
+
+
+def test_a_listed_name_whose_instance_is_gone_does_not_stand_for_another(pod):
+    site, _ = pod(1)
+    site.slurm = {"gpu-7": Node("gpu-7", address="10.1.0.12"), FIRST: Node(FIRST, "UNKNOWN", address="10.1.0.99")}
+    assert site.select(FIRST) == []
+
+
+@pytest.mark.parametrize(("working", "stale"), [("gpu-7", "gpu-3"), ("gpu-7", FIRST)])
+def test_a_deleted_nodes_marker_does_not_take_the_next_instance_at_its_address(pod, working, stale):
+    site, _ = pod(1)
+    site.slurm = {name: Node(name, address="10.1.0.12") for name in (working, stale)}
+    site.occupy(working)
+    site.update([stale], "DRAIN", "gpufleet/1 removing: ann")
+    site.update([stale], "DOWN", "gpufleet/1 removing: ann")
+    assert site.select(group="gpu", count=1) == []
+
+
 def test_a_running_instance_that_slurm_does_not_list_is_refused_and_a_failed_one_can_go(pod):
     site, server = pod()
     del site.slurm[FIRST], site.slurm[SECOND]
@@ -295,6 +326,15 @@ def test_no_option_makes_slurm_drain_touch_a_recovery(state, base, flags, reason
     assert (planned.changed, planned.failures) == ([], {"n1": drain.recovering(reason)})
 
 
+def test_the_end_of_a_smoke_job_leaves_a_recovery_alone():
+    held, updates = [Reservation("gpufleet_proving_1", ["n1", "n2"], [])], []
+    reasons = {"n1": "Action:Replace", "n2": "bad fan"}
+    nodes = {name: Node(name, "DOWN", [], reason, reservations=held) for name, reason in reasons.items()}
+    slurm = SimpleNamespace(update=lambda names, *_: updates.extend(names), run=lambda *_: None)
+    reservation.dissolve(slurm, nodes, held[0].name, "gpufleet/1 joining: ann")
+    assert updates == ["n2"]
+
+
 def test_what_happens_during_a_cluster_update_is_seen_before_the_delete(pod):
     site, server = pod()
     names = site.close(site.select(FIRST, SECOND, THIRD, FOURTH))
@@ -327,6 +367,23 @@ def test_a_replacement_is_not_reported_as_a_deletion(pod):
     site, server = pod()
     server.cluster.terminate(server.cluster.of("gpu")[0], "replacing")
     assert "new instance" in site.remove(FIRST)["failures"][FIRST]["cause"]
+
+
+def test_the_successor_of_an_instance_that_was_going_is_not_deleted_in_its_place(pod):
+    site, server = pod()
+    site.update([FIRST], "DRAIN", "gpufleet/1 drained: bob")
+    server.cluster.terminate(server.cluster.of("gpu")[0], "replacing")
+    names = site.close(site.select(server.ids()[0]))
+    site.wait()
+    assert "no longer marked" in site.step("withdraw", names)["failures"][FIRST]["cause"]
+    assert not server.requests(DELETE)
+
+
+def test_an_instance_that_vanishes_meanwhile_is_not_reported_as_deleted(pod):
+    site, server = pod()
+    names = site.close(site.select(FIRST))
+    server.cluster.nodes.remove(server.cluster.of("gpu")[0])
+    assert "if HyperPod is replacing it" in site.step("withdraw", names)["details"][FIRST]
 
 
 def test_an_update_that_never_ends_fails_each_node(pod):
@@ -438,6 +495,24 @@ def test_with_too_little_capacity_the_rest_go_on_and_a_late_node_is_proven_alone
     assert (site.add(6)["provisioned"], site.slurm[FIFTH].open, server.cluster.tags) == ([SIXTH], True, {})
 
 
+@both_modes
+def test_no_node_opens_while_a_rollback_could_still_end_it(pod, continuous):
+    site, server = pod(groups=[group("main", 2), group("gpu", 4, MinInstanceCount=4)], continuous=continuous)
+    site.is_settled = lambda node: node.address != "10.1.0.17"
+    result = site.add(6, hyperpod_timeout=60)
+    assert (result["provisioned"], site.slurm[FIFTH].intent) == ([], "joining")
+    assert f"{FIFTH} stays closed while HyperPod can still roll" in result["shortfall"]
+    del site.is_settled
+    assert site.add(6)["provisioned"] == [FIFTH, SIXTH]
+    assert len(server.ids()) == 6
+
+
+def test_a_new_node_that_inherits_a_marker_is_not_passed_over(pod):
+    site, _ = pod()
+    site.slurm[FIFTH] = Node(FIFTH, "DOWN", ["DRAIN"], "gpufleet/1 removing: ann", address="10.1.0.16")
+    assert site.add(5)["provisioned"] == [FIFTH]
+
+
 def test_a_rollback_is_a_shortfall_and_leaves_nothing(pod):
     site, server = pod()
     site.capacity = 1
@@ -479,6 +554,18 @@ def test_a_host_of_the_inventory_is_not_added_again_and_a_stranger_cannot_join(p
         site.survey("add", ["gpu03"])
 
 
+def test_the_inventory_plugins_hosts_are_used_unless_they_have_no_address_yet(pod):
+    site, server = pod(continuous=True)
+    unborn = server.cluster.of("gpu")[2].logical_id
+    addresses = {f"{FIRST}@ml": "10.1.0.12", SECOND: "10.1.0.13", unborn: ""}
+    site.task_vars = {
+        "groups": {"all": [*addresses], "cluster_ml": [*addresses], "state_pending": [SECOND, unborn]},
+        "hostvars": {host: {"gpufleet_address": address} for host, address in addresses.items()},
+    }
+    hosts = site.survey("resume", [FIRST, SECOND, THIRD], cluster_group="cluster_ml")["hosts"]
+    assert [host["name"] for host in hosts] == [THIRD]
+
+
 def instance(number, launched=0, status="Running"):
     return Instance(f"i-{number:017x}", "", "gpu", "", status, "", launched, f"10.1.0.{number}")
 
@@ -513,3 +600,10 @@ def test_on_eks_only_this_clusters_instances_are_members():
     assert {name: member["open"] for name, member in view.members.items()} == {first: True, second: False}
     assert view.remnants == view.unfinished("gpu") == ["hyperpod-i-0000dead"]
     assert list(view.protected) == ["hyperpod-i-0000beef", "ip-10-1-0-1.ec2.internal"]
+
+
+def test_on_eks_a_job_that_holds_no_gpu_keeps_its_node_from_counting_as_idle():
+    name = f"hyperpod-{instance(1).id}"
+    listed = {name: vars(Member(name, intent="removing", busy=False, jobs=[{"id": "default/tokenize"}]))}
+    view = View(Described(Cluster.name, Cluster.arn, "InService", "", "eks", True, {}, {}), [instance(1)], listed, {})
+    assert (view.unfinished("gpu"), view.unfinished("gpu", busy_too=False)) == ([name], [])
