@@ -1,4 +1,4 @@
-# make demo | test | unit | lint | scenario NAME=slurm | bench | docs | setup
+# make demo | test | test-all | unit | lint | scenario NAME=slurm | bench | docs | setup
 
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
@@ -6,13 +6,15 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 LAB := $(AS_ROOT) $(CURDIR)/tests/lab/lab
 LAB_PACKAGES := debian-archive-keyring gcc iproute2 libc6-dev mmdebstrap openssh-client procps systemd-container
 EVERY_SCENARIO := $(sort $(patsubst tests/molecule/%/molecule.yml,%,$(wildcard tests/molecule/*/molecule.yml)))
+# These repeat slurm-static's tests on Slurm 24.11. With them, `make test` would pass half an hour.
+EXTRA_SCENARIOS := slurm24-static slurm24-static-shared
 # slurm's tree is the quickest to build, so it goes first.
-SCENARIOS := slurm $(filter-out slurm,$(EVERY_SCENARIO))
+SCENARIOS := slurm $(filter-out slurm $(EXTRA_SCENARIOS),$(EVERY_SCENARIO))
 BENCH_PATH := PYTHONPATH=tests:playbooks/collections
 export PATH := $(BIN):$(PATH)
 export PYTHONWARNINGS := ignore:DSA is deprecated
 
-.PHONY: demo test unit lint scenario scenarios beside-the-lab bench docs setup lab-packages
+.PHONY: demo test test-all unit lint scenario scenarios beside-the-lab bench docs setup lab-packages
 
 demo:
 	@echo "This installs Ansible into .venv, and with apt whichever of these are missing:"
@@ -24,6 +26,9 @@ demo:
 # A lab keeps about one core busy, so the rest runs beside it, and yields to it.
 test: setup lab-packages
 	@$(MAKE) --no-print-directory --jobs=2 scenarios beside-the-lab
+
+test-all: test
+	@$(MAKE) --no-print-directory scenarios SCENARIOS="$(EXTRA_SCENARIOS)"
 
 beside-the-lab:
 	nice $(LAB) build $(SCENARIOS)
@@ -43,7 +48,7 @@ unit: setup
 	pytest -q
 
 scenario: setup lab-packages
-	$(if $(filter $(NAME),$(SCENARIOS)),,$(error Set NAME to one of: $(SCENARIOS)))
+	$(if $(filter $(NAME),$(EVERY_SCENARIO)),,$(error Set NAME to one of: $(EVERY_SCENARIO)))
 	$(LAB) up $(NAME)
 	@trap '$(LAB) down' EXIT; trap exit INT TERM; \
 	$(LAB) run env 'MOLECULE_GLOB=tests/molecule/*/molecule.yml' molecule -c tests/molecule/base.yml test -s $(NAME)

@@ -34,6 +34,8 @@ def run(
         )
     except FileNotFoundError:
         raise FleetError(f"{argv[0]} is not installed on this host.", "Install it, then run again.") from None
+    except ValueError as error:
+        raise FleetError(f"{shown!r} cannot be run: {error}.", "Correct the command.") from None
     except subprocess.TimeoutExpired:
         raise FleetError(f"`{shown}` gave no answer in {timeout:g} s.", "Run it by hand to see why.") from None
     if check and done.returncode:

@@ -195,7 +195,7 @@ def wait_until_empty(slurm: Slurm, names: list[str], seconds: float) -> dict[str
     """A node that somebody opens meanwhile is theirs again: it fails, and is not drained a second time."""
 
     def closed(nodes: dict[str, Node]) -> list[Node]:
-        return [node for node in pick(nodes, names) if node.closed or node.base == "FUTURE"]
+        return [node for node in pick(nodes, names) if node.takes_no_job]
 
     still_closed = closed(slurm.poll(lambda nodes: not busy_nodes(closed(nodes)), seconds))
     opened = failure("Somebody opened it while it was draining.", "Ask them why; running again drains it anew.")

@@ -72,6 +72,10 @@ class Node:
         return self.has("DRAIN", "FAIL")
 
     @property
+    def takes_no_job(self) -> bool:
+        return self.closed or self.base == "FUTURE"
+
+    @property
     def proving(self) -> bool:
         return any(reservation.ours for reservation in self.reservations)
 

@@ -91,7 +91,7 @@ def _apply(slurm: Slurm, change: Change) -> list[str]:
 def _recheck(nodes: Mapping[str, Node], change: Change) -> None:
     for name in change.leaving:
         node = nodes.get(name)
-        if node is None or node.busy or not (node.closed or node.base == "FUTURE"):
+        if node is None or node.busy or not node.takes_no_job:
             raise _edits.conflict(f"{name} is no longer closed and empty.")
     for name in nodes.keys() & change.joining:
         raise _edits.conflict(f"{name} became a member meanwhile.")

@@ -2,34 +2,28 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
-from typing import Any
 
 from ...module_utils._errors import FleetError
 from ...module_utils._fleet.marker import HELD
 from ...module_utils._fleet.member import Member, describe_jobs
-from ...module_utils._text import failure, some
 from . import capabilities, gate, steps
+from .chores import RECORDERS, take_peers
 from .context import Context
-from .inventory import Inventory
 from .planner import Planner, reopen_busy
+from .problem import Result, problem_of
 from .run import NodeRun, Run
 from .steps import STEPS
-
-Result = Mapping[str, Any]
 
 # A failure in one of these is about the node itself, and goes into its marker.
 _VERDICTS = ("preflight", "compare", "before_join", "prepare", "start", "prove", "enroll", "before_open")
 _PLANS = ("plan_join", "plan_leave", "plan_publish")
 READS_CLUSTER = ("survey", "provision")
-# What a module leaves behind when Python cannot even start it.
-_OLD_PYTHON = re.compile(r"^SyntaxError: |requires a minimum of Python", re.MULTILINE)
 
 
 def record(run: Run, step: str, host: str, result: Result, context: Context | None = None) -> None:
     """The steps in READS_CLUSTER need the context, as they may add hosts to the inventory."""
-    problem = _problem(step, result)
+    problem = problem_of(step, result)
     try:
         if step in run.chores:
             run.chores[step].remove(host)
@@ -38,7 +32,7 @@ def record(run: Run, step: str, host: str, result: Result, context: Context | No
             if context:
                 _take_reading(run, step, result, problem, context)
             else:
-                _CHORES[step](run, host, result, problem)
+                RECORDERS[step](run, host, result, problem)
         elif STEPS[step].on_each_host:
             if node := steps.node_on(run, step, host):
                 _record_host(run, step, node, result, problem)
@@ -47,27 +41,6 @@ def record(run: Run, step: str, host: str, result: Result, context: Context | No
     except FleetError as error:
         run.stop(error)
     _compare_when_ready(run, sampled=step == "sample")
-
-
-def _problem(step: str, result: Result) -> dict[str, str] | None:
-    """The failure of the step as a whole."""
-    items = [item for item in result.get("results", ()) if item.get("failed") or item.get("unreachable")]
-    source = items[0] if items else result
-    message = str(source.get("stderr") or source.get("msg") or "no message").strip()
-    if source.get("unreachable"):
-        return failure(f"Unreachable over SSH: {message.rstrip('.')}.", "Check the host and its login, then run again.")
-    if not source.get("failed") or source.get("failures"):
-        return None
-    if _OLD_PYTHON.search("\n".join(str(source.get(key, "")) for key in ("msg", "module_stderr", "module_stdout"))):
-        return failure(
-            "Its Python is too old for Ansible.",
-            "Install Python 3.9 or newer beside the system's, and set ansible_python_interpreter to it.",
-        )
-    if STEPS[step].tasks_from == "hook":
-        return failure(f"The {step} hook failed: {message.rstrip('.')}.", "Fix the hook or its cause, then run again.")
-    remedy = source.get("remedy", "")
-    cause = message[: len(message) - len(remedy)].strip()
-    return failure(cause, remedy if "remedy" in source else "Fix that, then run again.")
 
 
 def _advance(node: NodeRun, run: Run) -> None:
@@ -144,7 +117,7 @@ def _record_batch(run: Run, step: str, result: Result, problem: dict[str, str] |
             node.detail = result.get("details", {}).get(node.name, node.detail)
             _advance(node, run)
     if "peers" in result:
-        _take_peers(run, result["peers"], "check_peers" if step in _PLANS else "update_peers")
+        take_peers(run, result["peers"], "check_peers" if step in _PLANS else "update_peers")
 
 
 def _take_news(run: Run, result: Result) -> None:
@@ -177,21 +150,6 @@ def _was_serving(member: Member) -> bool:
     return member.open or (member.trusted and member.intent == "removing")
 
 
-def _take_peers(run: Run, peers: Mapping[str, Any], chore: str) -> None:
-    inventory = Inventory(run.inventory)
-    hosts = {name: inventory.host(name) for name in peers}
-    usable = {name: host for name, host in hosts.items() if host and (run.limit is None or host in run.limit)}
-    if missing := [name for name in peers if name not in usable]:
-        cause = f"{some(missing)} must take the new configuration, but is outside the inventory or --limit."
-        remedy = "Add it to the inventory, and select nodes with fleet_nodes instead of --limit."
-        if chore == "check_peers":
-            raise FleetError(cause, remedy)
-        run.note(f"{cause} {remedy}")
-    run.peers.update({host: {"name": name, "work": peers[name]} for name, host in usable.items()})
-    if usable:
-        run.chores[chore] = list(usable.values())
-
-
 def _take_reading(run: Run, step: str, result: Result, problem: dict[str, str] | None, context: Context) -> None:
     if problem:
         # Ansible's own words for an unreachable host or a missing Python do not say which host it is.
@@ -212,39 +170,4 @@ def _take_reading(run: Run, step: str, result: Result, problem: dict[str, str] |
     if run.workflow in ("add", "remove", "publish"):
         busy = {node.name for node in run.nodes.values() if node.steps and run.workflow != "publish"}
         peers = {name: work for name, work in result.get("peers", {}).items() if name not in busy}
-        _take_peers(run, peers, "update_peers")
-
-
-def _sample(run: Run, host: str, result: Result, problem: dict[str, str] | None) -> None:
-    if problem or result["verdict"] == "fail":
-        run.note(f"{host} could not be read, so no node was compared with it.")
-    else:
-        run.profiles[host] = result["profile"]
-
-
-def _check_peer(run: Run, host: str, result: Result, problem: dict[str, str] | None) -> None:
-    if problem:
-        raise FleetError(f"{host} must take the new configuration. {problem['cause']}", problem["remedy"])
-
-
-def _update_peer(run: Run, host: str, result: Result, problem: dict[str, str] | None) -> None:
-    if problem and run.workflow == "remove":  # A host that still knows a node that has left does no harm.
-        run.error = f"{run.error} {host} lacks the new configuration. {problem['cause']} {problem['remedy']}".strip()
-        return
-    _check_peer(run, host, result, problem)
-    run.peers[host]["receipt"] = result["receipt"]
-    run.chores["settle"] = [run.anchor]
-
-
-def _settle(run: Run, host: str, result: Result, problem: dict[str, str] | None) -> None:
-    if problem:
-        raise FleetError(**problem)
-    run.peers.clear()
-
-
-_CHORES = {
-    "sample": _sample,
-    "check_peers": _check_peer,
-    "update_peers": _update_peer,
-    "settle": _settle,
-}
+        take_peers(run, peers, "update_peers")

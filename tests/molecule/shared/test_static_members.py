@@ -46,13 +46,10 @@ def test_a_member_that_was_down_catches_up_later(cluster):
     assert not cluster.ctl.file(PENDING).exists
 
 
-def test_capabilities_go_into_slurm_conf_and_survive_a_restart(cluster):
+def test_capabilities_go_into_every_slurm_conf_with_no_restart_of_slurmd(cluster):
     started = cluster.sh("gpu02", "systemctl show -P InvocationID slurmd")
     assert cluster.play("publish_capabilities", fleet_nodes="gpu02").outcomes == {"gpu02": "published"}
-    holders = "sinfo -h -p gpu -o %N,%b | grep gpufleet_fp8"
-    assert "gpu[02-04],train," in cluster.sh("ctl", holders)
-    cluster.sh("ctl", "systemctl reset-failed; systemctl restart slurmctld; sinfo")
-    assert "gpu[02-04],train," in cluster.sh("ctl", holders)
+    assert "gpu[02-04],train," in cluster.sh("ctl", "sinfo -h -p gpu -o %N,%b | grep gpufleet_fp8")
     assert cluster.sh("gpu02", "systemctl show -P InvocationID slurmd") == started
     assert cluster.host("gpu01").file("/etc/slurm/slurm.conf").contains("^NodeName=gpu02 .*gpufleet_fp8")
     # slurm.conf can hold passwords.

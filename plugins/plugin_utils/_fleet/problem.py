@@ -1,0 +1,35 @@
+"""Says why a step failed as a whole, from whatever Ansible made of it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils._text import failure
+from .steps import STEPS
+
+Result = Mapping[str, Any]
+
+# What a module leaves behind when Python cannot even start it.
+_OLD_PYTHON = re.compile(r"^SyntaxError: |requires a minimum of Python", re.MULTILINE)
+
+
+def problem_of(step: str, result: Result) -> dict[str, str] | None:
+    items = [item for item in result.get("results", ()) if item.get("failed") or item.get("unreachable")]
+    source = items[0] if items else result
+    message = str(source.get("stderr") or source.get("msg") or "no message").strip()
+    if source.get("unreachable"):
+        return failure(f"Unreachable over SSH: {message.rstrip('.')}.", "Check the host and its login, then run again.")
+    if not source.get("failed") or source.get("failures"):
+        return None
+    if _OLD_PYTHON.search("\n".join(str(source.get(key, "")) for key in ("msg", "module_stderr", "module_stdout"))):
+        return failure(
+            "Its Python is too old for Ansible.",
+            "Install Python 3.9 or newer beside the system's, and set ansible_python_interpreter to it.",
+        )
+    if STEPS[step].tasks_from == "hook":
+        return failure(f"The {step} hook failed: {message.rstrip('.')}.", "Fix the hook or its cause, then run again.")
+    remedy = source.get("remedy", "")
+    cause = message[: len(message) - len(remedy)].strip()
+    return failure(cause, remedy if "remedy" in source else "Fix that, then run again.")
