@@ -6,27 +6,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from ..module_utils._edits import ENCODING
 from ..module_utils._errors import FleetError
 from ..module_utils._text import failure
 from ._action import FleetAction
-from ._file_edit import TextFile
 from ._kubernetes import connection
 
 Failures = dict[str, dict[str, str]]
 
 # The other workflows neither wait for the dev box, nor stop for its files.
 _CHANGE_MEMBERSHIP = ("add", "remove", "resume")
-
-
-def text_file(found: Mapping[str, str]) -> TextFile:
-    return TextFile(
-        found["path"], found["content"].encode(ENCODING).decode("utf-8", "surrogateescape"), found["digest"]
-    )
-
-
-def for_transport(text: str) -> str:
-    return text.encode("utf-8", "surrogateescape").decode(ENCODING)
 
 
 def read_nodes(action: FleetAction, settings: Mapping[str, Any]) -> dict[str, Any]:

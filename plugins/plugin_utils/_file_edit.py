@@ -22,6 +22,11 @@ class TextFile:
     # Empty for a file that does not exist.
     digest: str
 
+    @classmethod
+    def received(cls, found: Mapping[str, str]) -> TextFile:
+        """From a module's result."""
+        return cls(found["path"], found["content"].encode(ENCODING).decode("utf-8", "surrogateescape"), found["digest"])
+
     def apply(self, function: Callable[[str], T]) -> T:
         """What the function makes of the text. An error names the file."""
         try:
@@ -37,8 +42,7 @@ def read(action: FleetAction, paths: Sequence[str], missing_ok: bool = False) ->
     found = action.require("files_info", {"paths": list(paths), "missing_ok": missing_ok}, secret=True)["files"]
     files: dict[str, TextFile] = {}
     for file in found:
-        text = file["content"].encode(ENCODING).decode("utf-8", "surrogateescape")
-        files.setdefault(file["real_path"], TextFile(file["path"], text, file["digest"]))
+        files.setdefault(file["real_path"], TextFile.received(file))
     return [files[file["real_path"]] for file in found]
 
 
@@ -46,11 +50,19 @@ def write(action: FleetAction, texts: Mapping[TextFile, str], backup: bool = Tru
     """Write every new text or none, and return the backups. A file that changed since it was read is a conflict."""
     if action._task.check_mode or not changed(texts):
         return []
-    edits = [{"path": file.path, "digest": file.digest} for file in texts]
-    for edit, (file, text) in zip(edits, texts.items()):
-        if text != file.text:
-            edit["content"] = text.encode("utf-8", "surrogateescape").decode(ENCODING)
-    return list(action.require("files_write", {"edits": edits, "backup": backup}, secret=True)["backups"])
+    return list(action.require("files_write", {"edits": edits(texts), "backup": backup}, secret=True)["backups"])
+
+
+def edits(texts: Mapping[TextFile, str]) -> list[dict[str, str]]:
+    """As a module's option. A file that stays as it is only has its digest checked."""
+    return [
+        {"path": file.path, "digest": file.digest, **({} if text == file.text else {"content": for_transport(text)})}
+        for file, text in texts.items()
+    ]
+
+
+def for_transport(text: str) -> str:
+    return text.encode("utf-8", "surrogateescape").decode(ENCODING)
 
 
 def changed(texts: Mapping[TextFile, str]) -> list[TextFile]:

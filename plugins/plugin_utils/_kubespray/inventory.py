@@ -17,8 +17,8 @@ GPU = "gpu"
 _WORKERS = "kube_node"
 _CONTROL_PLANE = "kube_control_plane"
 _ETCD = "etcd"
-_CONNECT_TO = ("ansible_host", "ansible_ssh_host")
-_ADDRESSES = ("ip", "access_ip", *_CONNECT_TO)
+CONNECT_TO = ("ansible_host", "ansible_ssh_host")
+_ADDRESSES = ("ip", "access_ip", *CONNECT_TO)
 
 
 @dataclass(frozen=True)
@@ -195,7 +195,7 @@ def _groups(inventory: Inventory, given: Sequence[str]) -> dict[str, set[str]]:
 def _variables(host: NewHost, model: dict[str, Variable]) -> dict[str, str | Variable]:
     """The model's way to connect, in its order, with the host's own addresses."""
     ip = host.ip or ""
-    addresses = {"ip": ip, "access_ip": ip, **dict.fromkeys(_CONNECT_TO, host.ansible_host or ip)}
+    addresses = {"ip": ip, "access_ip": ip, **dict.fromkeys(CONNECT_TO, host.ansible_host or ip)}
     variables: dict[str, str | Variable] = {}
     for key, value in model.items():
         if key in addresses:
@@ -203,7 +203,7 @@ def _variables(host: NewHost, model: dict[str, Variable]) -> dict[str, str | Var
         # A local connection would have kubespray make a worker of the machine that it runs on.
         elif key.startswith("ansible_") and (key, value.text) != ("ansible_connection", "local"):
             variables[key] = value
-    if variables.keys().isdisjoint(_CONNECT_TO):
+    if variables.keys().isdisjoint(CONNECT_TO):
         variables["ansible_host"] = addresses["ansible_host"]
     variables.setdefault("ip", ip)
     return variables

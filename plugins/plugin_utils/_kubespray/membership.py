@@ -10,11 +10,11 @@ from ...module_utils._errors import FleetError
 from ...module_utils._text import failure
 from .. import _file_edit, _following
 from .._action import FleetAction, operator, retry_on_conflict
-from .._dev_box import Failures, by_node, conclude, gpu_count, read_nodes, sift, text_file
+from .._dev_box import Failures, by_node, conclude, gpu_count, read_nodes, sift
 from .._file_edit import TextFile
 from .._hostlist import fold
 from .._kubernetes import connection
-from . import inventory
+from . import identity, inventory
 from .inventory import NewHost
 
 Texts = dict[TextFile, str]
@@ -48,7 +48,9 @@ class Membership:
         self._edit(lambda files: _with_hosts(files, candidates, list(candidates)))
         marker = {"actor": operator(self._action.task_vars), "reason": self._settings["reason"]}
         self._node_objects(list(candidates), "present", **marker)
-        if names := self._left(candidates):
+        nodes = read_nodes(self._action, self._settings)
+        # A node with work has joined before, and scale.yml may restart its container runtime.
+        if names := [name for name in self._left(candidates) if not nodes.get(name, {}).get("jobs")]:
             self._kubespray(names, "present")
         self._confirm_registered(self._left(candidates))
         return conclude(self._failures, **self._result)
@@ -56,29 +58,30 @@ class Membership:
     def plan_leave(self, names: Sequence[str], refused: Failures) -> dict[str, Any]:
         self._failures.update(refused)
         files, nodes = self._read(), read_nodes(self._action, self._settings)
-        lines = []
-        if members := [name for name in self._left(names) if name in nodes]:
-            planned = _printable(self._listing(files[0], members, nodes))
-            spared = self._remove(members, nodes, planned_inventory=planned)
-            for group, how in (
-                ([name for name in self._left(members) if name not in spared], "reset and remove"),
-                (spared, "remove, but not reset,"),
-            ):
-                lines += [f"{how} {fold(group)} with kubespray's remove-node.yml"] if group else []
+        members = [name for name in self._left(names) if name in nodes]
+        taken = self._for_kubespray(files[0], members, nodes)
+        reset = self._remove(taken, nodes, planned_inventory=_printable(_listing(files[0], taken, nodes)))
+        lines = [f"reset and remove {fold(reset)} with kubespray's remove-node.yml"] if reset else []
+        if spared := [name for name in self._left(members) if name not in reset]:
+            lines.append(f"remove {fold(spared)} without a reset")
         if going := self._left(names):
             self._plan(_without(files, going), f"take {fold(going)} out of", lines, edits_first=False)
         return conclude(self._failures, **self._result)
 
     def leave(self, names: Sequence[str]) -> dict[str, Any]:
         nodes = read_nodes(self._action, self._settings)
-        members, spared = [name for name in names if name in nodes], []
+        members = [name for name in names if name in nodes]
         self._recheck(members)
-        if going := self._left(members):
-            self._edit(lambda files: {files[0]: self._listing(files[0], going, nodes)})
-            spared = self._remove(going, nodes)
-            self._node_objects(self._left(going), "absent")
+        file = self._read()[0]
+        taken = self._for_kubespray(file, self._left(members), nodes)
+        if _listing(file, taken, nodes) != file.text:
+            self._edit(lambda files: {files[0]: _listing(files[0], taken, nodes)})
+        reset = self._remove(taken, nodes)
+        self._node_objects(self._left(members), "absent")
         # Last, so that a rerun can still find and finish a node.
         self._edit(lambda files: _without(files, self._left(names)))
+        spared = [name for name in self._left(members) if name not in reset]
+        self._result["changed"] |= bool(spared)
         details = dict.fromkeys(spared, "not reset: run `kubeadm reset` on it, or its kubelet may register again")
         return conclude(self._failures, **self._result, details=details)
 
@@ -89,7 +92,7 @@ class Membership:
         found = self._action.require("kubespray_info", {**self._checkout, "copies": self._copies}, secret=True)
         if found["obstacles"]:
             raise FleetError(found["obstacles"][0])
-        return [text_file(file) for file in found["files"]]
+        return [TextFile.received(file) for file in found["files"]]
 
     def _edit(self, change: Callable[[list[TextFile]], Texts]) -> None:
         def attempt() -> dict[str, Any]:
@@ -105,12 +108,13 @@ class Membership:
         plan = [*edits, *lines] if edits_first else [*lines, *edits]
         self._result.update(changed=bool(plan), plan=plan, diff=_file_edit.diffs(texts))
 
-    def _listing(self, file: TextFile, names: Sequence[str], nodes: Mapping[str, Any]) -> str:
-        """kubespray can only remove a host that its inventory has."""
-        listed = file.apply(inventory.read).workers
-        addresses = {name: next(iter(nodes[name]["addresses"]), None) for name in names if name not in listed}
-        hosts = [NewHost(*host) for host in addresses.items()]
-        return file.apply(lambda text: inventory.add(text, hosts)) if hosts else file.text
+    def _for_kubespray(self, file: TextFile, names: Sequence[str], nodes: Mapping[str, Any]) -> list[str]:
+        """The nodes that remove-node.yml gets. With no reset, one that it does not know only loses its Node."""
+        listed = file.apply(inventory.read)
+        if not self._settings["kubespray_reset"]:
+            return [name for name in names if name in listed.workers]
+        self._failures.update(identity.unfit_for_reset(listed, names, nodes))
+        return self._left(names)
 
     def _kubespray(self, names: Sequence[str], state: str, **more: Any) -> dict[str, Any]:
         limits = {"timeout": self._seconds, "lock_timeout": self._settings["lock_timeout"]}
@@ -120,12 +124,14 @@ class Membership:
         return result
 
     def _remove(self, names: Sequence[str], nodes: Mapping[str, Any], **more: Any) -> list[str]:
-        """Returns the nodes that are not reset. One that Kubernetes sees alive must be, or it would come back."""
+        """Returns the nodes that are reset. One that Kubernetes sees alive must be, or it would come back."""
+        if not names:
+            return []
         down = [name for name in names if not nodes[name]["ready"]]
         found = self._kubespray(
             names, "absent", reset=self._settings["kubespray_reset"], allow_unreachable=down, **more
         )
-        return list(found["not_reset"])
+        return [name for name in self._left(names) if name not in found["not_reset"]]
 
     def _node_objects(self, names: list[str], state: str, **more: Any) -> None:
         options = {**connection(self._settings), "nodes": names, "state": state, **more}
@@ -169,6 +175,13 @@ def _with_hosts(files: Sequence[TextFile], candidates: Mapping[str, Any], names:
         return text
 
     return {file: file.apply(add) for file in files}
+
+
+def _listing(file: TextFile, names: Sequence[str], nodes: Mapping[str, Any]) -> str:
+    """kubespray can only remove a host that its inventory has."""
+    listed = file.apply(inventory.read).workers
+    hosts = [NewHost(name, identity.reported_ipv4(nodes[name])) for name in names if name not in listed]
+    return file.apply(lambda text: inventory.add(text, hosts)) if hosts else file.text
 
 
 def _without(files: Sequence[TextFile], names: Sequence[str]) -> Texts:

@@ -7,9 +7,9 @@ from typing import Any
 
 from ...module_utils._text import some
 from .. import _following
-from .._dev_box import Survey, text_file
-from .._fleet.inventory import is_address
-from . import inventory
+from .._dev_box import Survey
+from .._file_edit import TextFile
+from . import identity, inventory
 
 _SETTINGS = ("inventory", "executable", "vars_files", "vault_password_file")
 
@@ -26,13 +26,15 @@ def extend(survey: Survey, checkout: Mapping[str, Any], copies: list[str]) -> No
         survey.read_again()
     elif found["running"]:
         survey.warn(f"kubespray is at work for {found['running']['holder']}. A run waits for it.")
-    files = [text_file(file) for file in found["files"]]
+    files = [TextFile.received(file) for file in found["files"]]
     listed = [file.apply(inventory.read) for file in files]
     members, first = survey.members, listed[0]
     for one in listed:
         survey.add("protected", one.protected)
         survey.add("remnants", sorted(one.workers - members.keys() - one.protected.keys()))
     survey.add("cluster", {"kubespray": {"checkout": checkout, "copies": copies, "ips": _addresses(first, members)}})
+    with survey.tolerating():
+        files[0].apply(lambda _text: identity.check_cluster(first, members))
     if survey.workflow != "status":
         return
     using = f", with {found['executable']}" if found["executable"] else ""
@@ -46,6 +48,5 @@ def extend(survey: Survey, checkout: Mapping[str, Any], copies: list[str]) -> No
 
 def _addresses(listed: inventory.Inventory, members: Mapping[str, Any]) -> dict[str, str]:
     """A node keeps the address that the cluster knows it by."""
-    own = {name: found["ip"].text for name, found in listed.variables.items() if "ip" in found}
-    reported = {name: address for name, node in members.items() for address in node["addresses"][:1]}
-    return {name: ip for name, ip in {**reported, **own}.items() if is_address(ip) and ":" not in ip}
+    reported = {name: identity.reported_ipv4(node) for name, node in members.items()}
+    return {name: ip for name in (*members, *listed.hosts) if (ip := identity.ipv4(listed, name) or reported.get(name))}

@@ -11,7 +11,7 @@ from ...module_utils._pai.paictl import LAYOUT, SERVICES
 from ...module_utils._text import some
 from .. import _following
 from .._action import FleetAction
-from .._dev_box import text_file
+from .._file_edit import TextFile
 from .._kubespray.survey import locate
 from . import records, services
 from .layout import Layout
@@ -50,7 +50,7 @@ def check_nodes_exist(layout: Layout, nodes: set[str]) -> None:
 class Reading:
     def __init__(self, found: Mapping[str, Any]) -> None:
         self.found = found
-        self.local = Records(*(text_file(found["files"][name]) for name in (LAYOUT, SERVICES)))
+        self.local = Records(*(TextFile.received(found["files"][name]) for name in (LAYOUT, SERVICES)))
 
     @property
     def pulled(self) -> Records:
@@ -58,7 +58,7 @@ class Reading:
             {"path": f"The cluster's {name}", "content": self.found["pulled"][name], "digest": ""}
             for name in (LAYOUT, SERVICES)
         )
-        return Records(*map(text_file, files))
+        return Records(*map(TextFile.received, files))
 
     def check_pushable(self) -> None:
         pulled = self.pulled.services

@@ -10,7 +10,7 @@ from ...module_utils._pai.paictl import LAYOUT, SERVICES
 from ...module_utils._text import failure
 from .. import _file_edit
 from .._action import FleetAction
-from .._dev_box import Failures, conclude, for_transport, read_nodes, sift
+from .._dev_box import Failures, conclude, read_nodes, sift
 from .._hostlist import fold
 from . import layout, records
 from .dev_box import DevBox, Reading, check_nodes_exist, is_labelled
@@ -79,11 +79,8 @@ class Membership:
             lines = [f"{edit} {file.path}" for file in _file_edit.changed(texts)]
             lines += [f"push the configuration, and {_RESTART}"] if restart else []
             return {"changed": True, "plan": lines, "diff": _file_edit.diffs(texts)}
-        edits = [
-            {"path": file.path, "digest": file.digest, "content": None if text == file.text else for_transport(text)}
-            for file, text in texts.items()
-        ]
-        contents = {name: for_transport(file.text) for name, file in zip((LAYOUT, SERVICES), wanted.files)}
+        edits = _file_edit.edits(texts)
+        contents = {name: _file_edit.for_transport(file.text) for name, file in zip((LAYOUT, SERVICES), wanted.files)}
         return self._dev_box.roll_out(based_on=reading.found["digest"], contents=contents, edits=edits, restart=restart)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ...module_utils._fleet.marker import NEVER_OPENED
 from ...module_utils._text import some
 from .._dev_box import Survey
 from . import hived, hived_checks, layout
@@ -21,6 +22,8 @@ def extend(survey: Survey) -> None:
     mentioned = [machine.node_name for machine in listed.machines] + list(config.nodes if config else ())
     survey.add("remnants", [name for name in mentioned if name not in members])
     workers = {name: node for name, node in members.items() if name not in survey.result["protected"]}
+    if survey.workflow == "resume":  # It ends a drain, and enrolls only what an add or a removal left halfway.
+        workers = {name: node for name, node in workers.items() if node["intent"] in (*NEVER_OPENED, "removing")}
     survey.result["incomplete"] = [name for name, node in workers.items() if _lacks(listed, config, name, node)]
     if survey.workflow == "status":
         _describe(survey, dev_box, listed, config)

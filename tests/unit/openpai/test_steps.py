@@ -39,6 +39,8 @@ def node(ip, labelled=True, ready=True, registered=True):
         "labels": {"pai-worker": "true"} if labelled else {},
         "ready": ready,
         "registered": registered,
+        "intent": None,
+        "jobs": [],
     }
 
 
@@ -58,7 +60,7 @@ class Site:
         self.nodes = {name: node(ip) for name, ip in {**MASTER, **addresses(1, 2)}.items()}
         self.calls, self.runs, self.busy, self.failing = [], [], set(), set()
         self.cluster_id, self.pending, self.running, self.obstacles = standin.CLUSTER_ID, False, {}, []
-        self.does_its_work = True
+        self.does_its_work, self.settings = True, SETTINGS
 
     def require(self, module, options, secret=False):
         self.runs.append(module)
@@ -84,8 +86,8 @@ class Site:
         self.inventories.update({edit["path"]: edit["content"] for edit in edits if "content" in edit})
         return {"backups": []}
 
-    def kubespray(self, nodes, state=None, job=None, allow_unreachable=(), **_):
-        result = {"changed": True, "not_reset": list(allow_unreachable)}
+    def kubespray(self, nodes, state=None, job=None, allow_unreachable=(), reset=True, **_):
+        result = {"changed": True, "not_reset": list(allow_unreachable if reset else nodes)}
         if not job:
             return result
         self.calls.append(f"kubespray {state} {' '.join(nodes)}" if job["start"] else "wait for kubespray")
@@ -103,7 +105,7 @@ class Site:
     def paictl(self, contents=None, edits=(), restart=False, **_):
         self.calls.append("restart" if restart else "edit" if contents else "settle")
         self.pushed, self.pending = contents or self.pushed, False
-        self.local.update({edit["path"][5:]: edit["content"] for edit in edits if edit["content"]})
+        self.local.update({edit["path"][5:]: edit["content"] for edit in edits if "content" in edit})
         for worker in layout.read(self.pushed[LAYOUT]).workers if restart and self.does_its_work else ():
             self.nodes[worker.hostname]["labels"] = {"pai-worker": "true"}
         return {"progress": [], "log": "", "result": {"changed": True, "notes": ["Finished."]}}
@@ -119,7 +121,7 @@ class Site:
 
     @property
     def joiner(self):
-        return kubespray.Membership(self, SETTINGS, {"checkout": {}, "copies": []})
+        return kubespray.Membership(self, self.settings, {"checkout": {}, "copies": []})
 
     @property
     def pai(self):
@@ -173,6 +175,26 @@ def test_a_broken_file_stops_an_add_but_not_a_drain(site):
         site.survey("add")
 
 
+@pytest.mark.parametrize("inventory", [standin.hosts({"ctl": "10.7.0.1"}, {}), "[kube-master]\nboss\n[kube-node]\n"])
+def test_another_clusters_inventory_is_refused(site, inventory):
+    site.inventories["/ks/hosts.yml"] = inventory
+    with pytest.raises(FleetError, match=r"/ks/hosts\.yml: Its control plane, \w+, is not this cluster's"):
+        site.survey("remove")
+
+
+@pytest.mark.parametrize("master", ["ctl", "ctl ansible_host=198.51.100.1", "ctl ip='{{ v }}'", "boss ip=10.0.0.1"])
+def test_the_control_plane_is_known_by_name_or_by_address(site, master):
+    site.inventories["/ks/hosts.yml"] = f"[kube-master]\n{master}\n[kube-node]\ngpu01\ngpu02\n"
+    assert site.survey("remove")["notes"] == []
+
+
+def test_resuming_a_drained_node_does_not_make_it_openpais(site):
+    site.joined(3, 4, 5, 6)
+    for name, intent in {"gpu03": "drained", "gpu04": "removing", "gpu05": "failed"}.items():
+        site.nodes[name]["intent"] = intent
+    assert site.survey("resume")["incomplete"] == ["gpu04", "gpu05"]
+
+
 def test_an_old_layout_pairs_host_names_with_nodes_named_by_address(site):
     machine = '- {hostname: gpu01, hostip: 10.0.0.11, nodename: 10.0.0.11, machine-type: K80, pai-worker: "true"}'
     site.local[LAYOUT] = f"machine-sku: {{K80: {{mem: 56}}}}\nmachine-list:\n{machine}\n"
@@ -222,6 +244,13 @@ def test_the_node_is_closed_before_kubespray_runs(site):
     assert set(site.inventories.values()) == {hosts(1, 2, 3, 4)}
 
 
+def test_scale_yml_spares_a_member_that_runs_work_without_gpus(site):
+    site.joined(3)
+    site.nodes["gpu03"].update(busy=False, jobs=[{"id": "default/preprocess"}])
+    site.joiner.join(candidates(3, 4))
+    assert site.calls[-1] == "kubespray present gpu04"
+
+
 def test_a_join_that_only_kubespray_believes_in_fails(site, monkeypatch):
     monkeypatch.setattr(kubespray.time, "sleep", lambda seconds: None)
     site.does_its_work = False
@@ -242,6 +271,38 @@ def test_a_dead_node_that_the_inventory_lacks_is_listed_for_its_removal(site):
     assert "not reset" in site.joiner.leave(["gpu03"])["details"]["gpu03"]
     assert site.calls == ["inventory", "kubespray absent gpu03", "Node absent gpu03", "inventory"]
     assert set(site.inventories.values()) == {hosts(1, 2)}
+
+
+@pytest.mark.parametrize(
+    ("entry", "found", "words"),
+    [
+        ("gpu03 ansible_host=10.0.0.12", node("10.0.0.13"), "10.0.0.12, which is gpu02's"),
+        ("gpu03 ip=10.0.0.12 ansible_host=10.0.0.12", node("10.0.0.12", ready=False), "which is gpu02's"),
+        ("", node("10.0.0.12", ready=False), "which is gpu02's"),
+        ("gpu03 ip=10.0.0.99", node("10.0.0.13"), "at 10.0.0.99, and Kubernetes at 10.0.0.13"),
+        ("", {**node(""), "addresses": []}, "has no IPv4 address"),
+    ],
+)
+def test_no_other_machine_is_reset_under_a_nodes_name(site, entry, found, words):
+    site.inventories = {"/ks/hosts.ini": f"[kube_node]\ngpu02\n{entry}\ngpu04\n"}
+    site.nodes.update(gpu03=found, gpu04=node("10.0.0.14"))
+    site._task.check_mode = True
+    assert words in failures(site.joiner.plan_leave, ["gpu03", "gpu04"], {})["gpu03"]
+    site._task.check_mode = False
+    assert list(failures(site.joiner.leave, ["gpu03", "gpu04"])) == ["gpu03"]
+    assert site.calls == ["kubespray absent gpu04", "Node absent gpu04", "inventory"]
+
+    site.settings = {**SETTINGS, "kubespray_reset": False}  # As the remedy says.
+    result = site.joiner.leave(["gpu03"])
+    assert "not reset" in result["details"]["gpu03"]
+    assert (result["changed"], "gpu03" in site.nodes) == (True, False)
+
+
+@pytest.mark.parametrize("entry", ["ansible_host=10.0.0.1 ansible_port=2203", "ansible_host=10.0.0.13", "ip='{{ v }}'"])
+def test_a_forwarded_port_a_dead_twin_or_a_template_does_not_block_a_reset(site, entry):
+    site.inventories = {"/ks/hosts.ini": f"[kube_node]\ngpu03 {entry}\n"}
+    site.nodes.update(gpu03=node("10.0.0.13"), old=node("10.0.0.13", ready=False))
+    assert site.joiner.leave(["gpu03"])["details"] == {}
 
 
 def test_an_add_and_a_removal_each_restart_once(site):
