@@ -17,7 +17,9 @@ HEADING = "== "
 _MASK = "********"
 _SETTING = re.compile(
     r"""((?:pass(?:wd|word|phrase)?|secret|token)["']?[ \t]*[:=][ \t]*)"""
-    r"""("(?:[^"\\\n]|\\.)*"|'(?:[^'\n]|'')*'|[^\s"']\S*)""",
+    r"""("(?:[^"\\\n]|\\.)*"|'(?:[^'\n]|'')*'|[^\s"']\S*)"""
+    # With no quotes, a value may also go on to the end of its line or to a comment.
+    r"(?=((?:[ \t]+[^\s#]\S*){0,20}))",
     re.IGNORECASE,
 )
 _JOIN_TOKEN = re.compile(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b")
@@ -46,8 +48,9 @@ class Transcript:
 
     def learn_secrets(self, texts: Iterable[str]) -> None:
         """From the YAML or INI files that the tool reads."""
-        for value in (found.group(2) for text in texts for found in _SETTING.finditer(text)):
-            spellings = {value.rstrip(",}"), value}
+        for found in (found for text in texts for found in _SETTING.finditer(text)):
+            value = found.group(2)
+            spellings = {value.rstrip(",}"), value, value + found.group(3)}
             if value[0] in "\"'":
                 spellings = {value[1:-1], value[1:-1].replace("''", "'"), re.sub(r"\\(.)", r"\1", value[1:-1])}
             for secret in (secret for secret in spellings if secret.lower() not in _NO_SECRET):

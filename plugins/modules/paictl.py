@@ -24,7 +24,7 @@ options:
     description:
       - The C(digest) from M(gpufleet.cluster.paictl_info), taken before the files were edited. If somebody has pushed
         since, the task fails.
-      - Without it nothing new is pushed.
+      - Without it, the task only settles a change that was cut short.
     type: str
   contents:
     description: By name, what to push in place of the files in O(config_dir), as Latin-1.

@@ -43,7 +43,7 @@ class Rollout:
             note.save(self._folder)
             if not self._carry_out(note):
                 raise FleetError(
-                    f"{note.failure} The previous configuration is back, and the services run.",
+                    f"{note.failure} Our change is undone, and the services run.",
                     f"Fix the cause, then run again. {self._transcript.hint}".strip(),
                     **result,
                 )
@@ -55,6 +55,8 @@ class Rollout:
     def _prepare(self) -> Pending | None:
         params = self._params
         if not params["based_on"]:
+            if params["restart"] or params["contents"] or params["edits"]:
+                raise FleetError("A change or a restart needs based_on.", "Pass the digest from paictl_info.")
             return None
         tool = Paictl(params, self._transcript)
         previous = tool.pull()
@@ -77,18 +79,22 @@ class Rollout:
         current = self._tool(note).pull()
         if not (paictl.same(current, note.previous) or paictl.same(current, note.wanted)):
             note.failure = "Somebody has pushed another configuration since, which stays."
-        if self._carry_out(note):
+        if self._carry_out(note, pushed=_is_pushed(current, note)):
             self._notes.append("Finished an earlier change of OpenPAI's configuration.")
         else:
             self._notes.append(f"Gave up an earlier change of OpenPAI's configuration. {note.failure}")
         return True
 
-    def _carry_out(self, note: Pending) -> bool:
+    def _carry_out(self, note: Pending, pushed: bool = False) -> bool:
         """Every step can be repeated. Returns whether the change was kept."""
         tool = self._tool(note)
         if not note.failure:
             try:
-                self._advance(tool, note)
+                _replace(note.previous_files, note.wanted_files)
+                if not pushed:
+                    self._stop_and_push(tool, note)
+                self._transcript.say(f"Starting {', '.join([_CONFIGURATION, *_SCHEDULING])}")
+                tool.service("start", [_CONFIGURATION, *_SCHEDULING])
             except (FleetError, OSError) as error:
                 note.failure = error.cause if isinstance(error, FleetError) else f"{error}."
                 with suppress(OSError):
@@ -101,8 +107,7 @@ class Rollout:
         pending.path(self._folder).unlink()
         return not note.failure
 
-    def _advance(self, tool: Paictl, note: Pending) -> None:
-        _replace(note.previous_files, note.wanted_files)
+    def _stop_and_push(self, tool: Paictl, note: Pending) -> None:
         # HiveD's stop finds its virtual clusters in the pushed configuration, so it comes first.
         self._transcript.say(f"Stopping {', '.join(_SCHEDULING)} and {_EXPORTER}. Job submission pauses")
         tool.service("stop", [*reversed(_SCHEDULING), _EXPORTER])
@@ -112,14 +117,12 @@ class Rollout:
                 raise FleetError("Somebody pushed another configuration while the services stopped, which stays.")
             self._transcript.say("Pushing the configuration")
             tool.push({**current, **note.wanted})
-        self._transcript.say(f"Starting {', '.join([_CONFIGURATION, *_SCHEDULING])}")
-        tool.service("start", [_CONFIGURATION, *_SCHEDULING])
 
     def _restore(self, tool: Paictl, note: Pending) -> None:
         self._transcript.say(f"{note.failure} Restoring the previous configuration")
         try:
             current = tool.pull()
-            if paictl.same(current, note.wanted) and not paictl.same(current, note.previous):
+            if _is_pushed(current, note):
                 with suppress(FleetError):  # A configuration that fails paictl's checks blocks even this.
                     tool.service("stop", _SCHEDULING[::-1])
                 tool.push({**current, **note.previous})
@@ -144,6 +147,10 @@ class Rollout:
     def _tool(self, note: Pending) -> Paictl:
         """With the note's id, paictl itself refuses any other cluster."""
         return Paictl(self._params, self._transcript, note.cluster_id)
+
+
+def _is_pushed(current: Config, note: Pending) -> bool:
+    return paictl.same(current, note.wanted) and not paictl.same(current, note.previous)
 
 
 def _ours(config: Config) -> dict[str, str]:

@@ -71,6 +71,8 @@ def test_a_timeout_ends_the_children_too(tmp_path):
         ('  ansible_ssh_pass: "two words"\r\n', "sudo: two words is wrong"),
         ("a ansible_become_password='it''s me' ip=10.0.0.1", "it's me"),
         (r'ansible_password: "q\"uo\\te"', r'{"msg": "q\"uo\\te"}'),
+        ("  ansible_ssh_pass: two words  # unquoted\r\n", "sudo: two words is wrong"),
+        ("[all:vars]\nansible_password=two words\n", "sudo: two words is wrong"),
         ("{ansible_password: hunter2}", "hunter2"),
         ("Password : x9 # short", "tried x9."),
         ("", '{"registry_password": "from the vault"}'),

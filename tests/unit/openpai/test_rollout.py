@@ -57,6 +57,22 @@ def test_nothing_restarts_if_the_cluster_has_the_configuration(dev_box):
     assert (dev_box.local, dev_box.calls) == (dev_box.grown, [])
 
 
+def test_a_change_that_is_based_on_nothing_is_not_silently_dropped(dev_box):
+    for params in (dev_box.params(restart=True), {**dev_box.growing(), "based_on": None}):
+        with pytest.raises(FleetError, match="based_on"):
+            apply(params)
+
+
+def test_a_push_during_the_stop_is_not_overwritten(dev_box):
+    theirs = {paictl.SERVICES: dev_box.original[paictl.SERVICES] + "webportal: {}\n"}
+    colleague = Transcript()
+    colleague.say = lambda text: text.startswith("Stopping") and dev_box.push(theirs)
+    with pytest.raises(FleetError, match=r"while the services stopped, which stays\. Our change is undone"):
+        apply(dev_box.growing(), colleague)
+    assert (dev_box.pushed, dev_box.local) == ({**dev_box.original, **theirs}, dev_box.original)
+    assert scheduling(dev_box) == {OLD}
+
+
 def test_a_push_since_the_pull_is_a_conflict(dev_box):
     params = dev_box.growing()
     dev_box.push({"config.yaml": "user: newer\n"})
@@ -77,7 +93,7 @@ def test_a_push_since_the_pull_is_a_conflict(dev_box):
 )
 def test_a_failure_brings_everything_back(dev_box, command, do, cause):
     dev_box.set_faults({command: {"do": do, "if_listed": "gpu03"}})
-    with pytest.raises(FleetError, match=f"{cause}.*previous configuration is back") as error:
+    with pytest.raises(FleetError, match=f"{cause}.*Our change is undone") as error:
         apply(dev_box.growing(timeout=2 if do == "hang" else 30))
     assert ADMIN_PASSWORD not in str(error.value)
     assert dev_box.local == dev_box.pushed == dev_box.original
@@ -114,6 +130,7 @@ def test_the_next_run_finishes_after_a_kill(dev_box, step):
     assert dev_box.local == dev_box.pushed == dev_box.grown
     assert set(dev_box.services.values()) == scheduling(dev_box) == {NEW}
     assert dev_box.calls.count("push") == 1
+    assert RESTART[0] not in dev_box.calls[dev_box.calls.index("push") :]  # One pause is enough.
 
 
 def test_a_push_after_a_kill_is_not_overwritten(dev_box):
