@@ -1,5 +1,9 @@
 ---
 ansible:
+  executor:
+    args:
+      # The tests use static inventories.
+      ansible_playbook: ["--inventory=${MOLECULE_PROJECT_DIRECTORY}/tests/molecule/hyperpod/lab.fleet.yml"]
   playbooks:
     converge: ../hyperpod/converge.yml
 scenario:

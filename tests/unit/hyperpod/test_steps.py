@@ -20,6 +20,7 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.run import
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.selection import Selection
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hyperpod import steps
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hyperpod.record import Record
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hyperpod.schedulers import Kubernetes
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hyperpod.view import View
 from standins.sagemaker.cluster import Cluster, Machines, group
 
@@ -607,3 +608,15 @@ def test_on_eks_a_job_that_holds_no_gpu_keeps_its_node_from_counting_as_idle():
     listed = {name: vars(Member(name, intent="removing", busy=False, jobs=[{"id": "default/tokenize"}]))}
     view = View(Described(Cluster.name, Cluster.arn, "InService", "", "eks", True, {}, {}), [instance(1)], listed, {})
     assert (view.unfinished("gpu"), view.unfinished("gpu", busy_too=False)) == ([name], [])
+
+
+def test_on_eks_the_last_look_asks_kubernetes_whatever_busy_says_and_leaves_the_node_object():
+    task, asked = SimpleNamespace(check_mode=False), []
+
+    def require(module, options):
+        asked.append((module, options["state"], task.check_mode))
+        raise FleetError.for_nodes({"n1": {"cause": "It still runs a pod.", "remedy": ""}})
+
+    scheduler = Kubernetes(SimpleNamespace(_task=task, require=require), DEFAULTS, "ann")
+    assert list(scheduler.retire({"n1": vars(Member("n1", open=False))}, [])) == ["n1"]
+    assert (asked, task.check_mode) == ([("kubernetes_node", "absent", True)], False)
