@@ -3,7 +3,7 @@ ansible:
   executor:
     args:
       # The tests use static inventories.
-      ansible_playbook: ["--inventory=${MOLECULE_PROJECT_DIRECTORY}/tests/molecule/hyperpod/lab.fleet.yml"]
+      ansible_playbook: ["--inventory=${MOLECULE_PROJECT_DIRECTORY}/tests/molecule/hyperpod/files/lab.fleet.yml"]
   playbooks:
     converge: ../hyperpod/converge.yml
 scenario:
