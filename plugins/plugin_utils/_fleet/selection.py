@@ -101,7 +101,7 @@ class Selection:
             return self._reachable([m.name for m in pool if short(m.name) not in self._protected and not m.dormant])
         # Those that an earlier run began with come first, so that a rerun finishes and takes no more.
         intent = "removing" if self._run.workflow == "remove" else "drained"
-        begun = [m.name for m in pool if m.intent == intent and not m.busy and self.in_limit(m.name)]
+        begun = [m.name for m in pool if m.intent == intent and not (m.busy or m.jobs) and self.in_limit(m.name)]
         unfinished = [
             name for name in self._survey.get("unfinished", ()) if intent == "removing" and self.in_limit(name)
         ]
