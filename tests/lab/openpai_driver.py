@@ -4,7 +4,6 @@ import json
 
 from standins import paictl
 
-from .driver import OPEN_NODES
 from .fleetlab.openpai import DEPLOY, as_operator
 from .kubernetes_driver import KubernetesCluster
 
@@ -44,17 +43,3 @@ class OpenpaiCluster(KubernetesCluster):
     @staticmethod
     def set_paictl_faults(faults):
         as_operator(f"cat > {DEPLOY}/pai/faults.json", json.dumps(faults))
-
-    def install(self, *workers):
-        """Make OpenPAI and kubespray know just these workers, whatever Kubernetes has."""
-        self.set_paictl_faults({})
-        for name, text in self.files_for(*workers).items():
-            as_operator(f"cat > {_PLACES[name]}", text)
-        self.kubectl("label", "nodes", "--all", "pai-worker-")
-        for command in (f"config push -p {DEPLOY}/cluster-cfg -m service", "service start"):
-            as_operator(f"{DEPLOY}/pai/paictl.py {command}", f"{paictl.CLUSTER_ID}\n")
-        as_operator(f": > {DEPLOY}/pai/calls; rm -rf {DEPLOY}/kubespray/.facts")
-
-    def reset(self):
-        super().reset()
-        self.install(*OPEN_NODES)

@@ -4,6 +4,7 @@
 It writes the real ConfigMaps and labels. A service is only an entry in the ConfigMap pai-services, which holds the
 workers that it was started with. Beside this file, `calls` lists what was asked, and `faults.json` may map a command
 such as "start hivedscheduler" to {"do": "hang" | "fail" | "skip", "if_listed": a worker that must be in the layout}.
+With "once": true, the faults end after the first.
 """
 
 import argparse
@@ -92,6 +93,8 @@ def is_skipped(command, files):
     fault = (json.loads(Path("faults.json").read_text()) if Path("faults.json").exists() else {}).get(command)
     if not fault or fault.get("if_listed", "") not in ("", *flagged(files, "pai-worker")):
         return False
+    if fault.get("once"):
+        Path("faults.json").unlink()
     if fault["do"] == "fail":
         password = parse(files[SETTINGS])["rest-server"]["default-pai-admin-password"]
         fail(f"Failed to {command} as admin/{password}. Have retried 5 times.")

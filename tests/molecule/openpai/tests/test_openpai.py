@@ -1,7 +1,7 @@
-"""A playbook run is slow, so each of these covers much. tests/unit/openpai has the other cases."""
+"""A playbook run is slow, so each test covers much and goes on from the last. tests/unit/openpai has the rest."""
 
 from lab.driver import OPEN_NODES
-from lab.fleetlab import kubernetes
+from lab.fleetlab.machine import wait_until
 from lab.fleetlab.openpai import DEV_BOX, as_operator
 from standins.paictl import ADMIN_PASSWORD, LOGIN_PASSWORD
 
@@ -10,6 +10,13 @@ RESTART = [
     "stop rest-server hivedscheduler job-exporter",
     "push",
     "start cluster-configuration hivedscheduler rest-server",
+    "start job-exporter",
+]
+RESTORE = [
+    "stop rest-server hivedscheduler",
+    "push",
+    "start cluster-configuration",
+    "start hivedscheduler rest-server",
     "start job-exporter",
 ]
 
@@ -35,52 +42,44 @@ def test_converge_added_two_nodes_with_one_restart(lab_cluster):
     assert all(map(lab_cluster.is_open, OPEN_NODES))
 
 
-def test_two_nodes_leave_after_a_job_and_despite_a_kill(cluster):
+def test_a_node_leaves_after_a_job_a_kill_and_a_service_that_does_not_start(lab_cluster):
+    cluster, earlier = lab_cluster, len(lab_cluster.paictl_calls())
+
+    def calls():
+        return cluster.paictl_calls()[earlier:]
+
+    as_operator("rm -r pai-deploy/kubespray/.facts")  # Its remove-node.yml fails with no facts.
+    cluster.set_paictl_faults({"start rest-server": {"do": "fail", "once": True}})
     job = cluster.occupy("gpu04")
-    first = cluster.start("remove_nodes", "-vvv", "--diff", fleet_nodes="gpu[03-04]")
+    first = cluster.start("remove_nodes", fleet_nodes="gpu04")
     first.wait_for("Waiting up to")
-    assert (cluster.paictl_calls(), cluster.has_joined("gpu03")) == ([], True)
+    assert calls() == []
     cluster.release("gpu04", job)
-    first.wait_for("Checking which hosts kubespray can reach")
+    wait_until(calls, "the services to stop")
     first.kill()
     assert cluster.job_state(job) == "Complete"
+    wait_until(lambda: len(cluster.services()) == 4 and RESTART[-1] in calls(), "the dev box to restore by itself")
+    assert calls() == [*RESTART[:-1], *RESTORE]
+    assert_openpai_has(cluster, *OPEN_NODES)
+    assert (cluster.has_joined("gpu04"), cluster.is_open("gpu04")) == (True, False)
 
-    second = cluster.play("remove_nodes", fleet_nodes="gpu[03-04]")
-    assert "Waiting for" in second.output
-    assert second.outcomes == {"gpu03": "removed", "gpu04": "removed"}
-    assert as_operator("cat pai-deploy/kubespray/.gpufleet/*.log").count("remove-node.yml for gpu04") == 1
-    assert cluster.nodes().keys() == {"ctl", *OLD}
-    assert not any(map(cluster.has_joined, ("gpu03", "gpu04")))
-    assert cluster.files() == cluster.files_for(*OLD)
-    assert_openpai_has(cluster, *OLD)
-    assert cluster.paictl_calls() == RESTART
-    assert_no_password(first)
+    second = cluster.play("remove_nodes", "-vvv", "--diff", fleet_nodes="gpu04")
+    assert second.outcomes == {"gpu04": "removed"}
+    assert ("gpu04" in cluster.nodes(), cluster.has_joined("gpu04")) == (False, False)
+    assert cluster.files() == cluster.files_for(*OLD, "gpu03")
+    assert_openpai_has(cluster, *OLD, "gpu03")
+    assert calls() == [*RESTART[:-1], *RESTORE, *RESTART]
+    assert_no_password(second)
 
 
-def test_services_that_stay_down_are_restored_and_a_bad_node_stays_out(lab_cluster):
+def test_a_new_kubespray_removes_a_node_that_its_inventory_lacks(lab_cluster):
     cluster = lab_cluster
-    cluster.delete("gpu03", "gpu04")
-    kubernetes.join("gpu03")  # In Kubernetes alone, as after half of the manual procedure.
-    cluster.install(*OLD)
-    cluster.set_gpu_faults("gpu04", "wrong_results")
-    cluster.set_paictl_faults({"start rest-server": {"do": "fail", "if_listed": "gpu03"}})
-    play = cluster.play("add_nodes", "-vvv", "--diff", fleet_nodes="gpu[03-04]", succeeds=False)
-    assert "The previous configuration is back" in play.report["error"]
-    assert play.outcomes == {"gpu03": "stopped", "gpu04": "failed"}
-    assert cluster.labelled() == {*OLD, "gpu03"}  # So the layout that was tried had gpu03 and not gpu04.
-    assert cluster.pushed().items() <= cluster.files_for(*OLD).items() & cluster.files().items()
-    assert list(cluster.services().values()) == ["gpu01 gpu02"] * 4
-    assert (cluster.is_ready("gpu04"), cluster.is_open("gpu04")) == (True, False)
-    assert_no_password(play)
-
-
-def test_a_new_kubespray_removes_a_node_that_its_inventory_lacks(cluster):
     hosts = {name: f"{name} ansible_host={ip}\n" for name, ip in cluster.profile.addresses("ctl", *OLD).items()}
     inventory = f"[kube_control_plane]\n{hosts['ctl']}\n[etcd]\nctl\n\n[kube_node]\n{hosts['gpu01']}{hosts['gpu02']}"
     as_operator("cat > kubespray/inventory/lab/inventory.ini", inventory)
     play = cluster.play(
-        "remove_nodes", fleet_platform="kubernetes", fleet_kubespray_dir="~/kubespray", fleet_nodes="gpu04"
+        "remove_nodes", fleet_platform="kubernetes", fleet_kubespray_dir="~/kubespray", fleet_nodes="gpu03"
     )
-    assert play.outcomes == {"gpu04": "removed"}
-    assert ("gpu04" in cluster.nodes(), cluster.has_joined("gpu04")) == (False, False)
+    assert play.outcomes == {"gpu03": "removed"}
+    assert ("gpu03" in cluster.nodes(), cluster.has_joined("gpu03")) == (False, False)
     assert as_operator("cat kubespray/inventory/lab/inventory.ini") == inventory
