@@ -24,8 +24,8 @@ def read(options: Mapping[str, Any]) -> Cluster:
     found = api.cluster()
     protected = found.protected(options["protected_groups"])
     roles = {name: _role(group) for name, group in found.groups.items() if name in protected}
-    instances = naming.by_name(found, api.locate(api.instances(found)), {})
-    machines = {name: _machine(name, found, item, roles.get(item.group, WORKER)) for name, item in instances.items()}
+    instances = sorted(naming.by_name(found, api.locate(api.instances(found)), {}).items())
+    machines = {name: _machine(name, found, item, roles.get(item.group, WORKER)) for name, item in instances}
     cluster = Cluster(
         platform="hyperpod",
         name=found.name,
@@ -41,9 +41,7 @@ def read(options: Mapping[str, Any]) -> Cluster:
             "fleet_hyperpod_protected_groups": options["protected_groups"],
         },
     )
-    running = (
-        name for name, machine in sorted(machines.items()) if (machine.role, machine.state) == (CONTROLLER, "up")
-    )
+    running = (name for name, machine in machines.items() if (machine.role, machine.state) == (CONTROLLER, "up"))
     cluster.controller = next(running, cluster.controller)
     return cluster
 
