@@ -41,7 +41,7 @@ def configure(options: Mapping[str, Any]) -> Any:
     # Options that name both a server and a user must not be mixed with a kubeconfig that happens to lie about.
     complete = options.get("host") and (options.get("api_key") or options.get("client_cert"))
     if options.get("kubeconfig") or not complete:
-        _load(config, configuration, options.get("kubeconfig") or _find_kubeconfig(), options.get("context"))
+        _load(config, configuration, options.get("kubeconfig") or find_kubeconfig(), options.get("context"))
     for name, option in _OPTIONS.items():
         if name not in ("kubeconfig", "context", "api_key") and options.get(name) not in (None, ""):
             setattr(configuration, option.get("aliases", [name])[0], options[name])
@@ -53,7 +53,7 @@ def configure(options: Mapping[str, Any]) -> Any:
     return configuration
 
 
-def _find_kubeconfig() -> str:
+def find_kubeconfig() -> str:
     usual = (path for path in _USUAL_KUBECONFIGS if os.access(os.path.expanduser(path), os.R_OK))
     if found := os.environ.get("KUBECONFIG") or next(usual, None):
         return found

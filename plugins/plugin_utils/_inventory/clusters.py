@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import itertools
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from ...module_utils._errors import FleetError
+from ...module_utils._hyperpod.model import address_in
 from ...module_utils._text import some
 from .._fleet.inventory import is_address
 from .._hyperpod.view import recovery
-from .model import LOCALHOST, OTHER, WORKER, Cluster, Machine
+from .model import CONTROLLER, OTHER, WORKER, Cluster, Machine
 
 _SCHEDULERS = {"slurm": "Slurm", "kubernetes": "Kubernetes"}
 _SAY_WHICH = "Give `cluster` the same value in the sources that are one cluster, and another in the rest."
@@ -63,23 +65,28 @@ def _take_sources(cluster: Cluster, other: Cluster) -> None:
 
 def _counterparts(layer: Cluster, scheduler: Cluster) -> dict[str, Machine]:
     """The scheduler's machines, by the layer's names for them."""
-    # HyperPod's agent can be set to give Slurm other names, and NodeAddr is the instance's either way.
-    by_address = {one.address: one for one in scheduler.machines.values()} if layer.base == "slurm" else {}
-    found = {
-        name: scheduler.machines.get(one.node or name) or (by_address.get(one.address) if one.address else None)
-        for name, one in layer.machines.items()
-    }
-    return {name: machine for name, machine in found.items() if machine}
+    if layer.base != "slurm":
+        named = {name: scheduler.machines.get(one.node or name) for name, one in layer.machines.items()}
+        return {name: machine for name, machine in named.items() if machine}
+    # Slurm sends jobs to NodeAddr, whatever the name suggests.
+    at = defaultdict(list)
+    for machine in scheduler.machines.values():
+        at[address_in(machine.address) or machine.address].append(machine)
+    return {name: at[one.address][0] for name, one in layer.machines.items() if len(at[one.address]) == 1}
 
 
 def _share_a_machine(layer: Cluster, scheduler: Cluster) -> bool:
     if _kept_apart(layer, scheduler):
         return False
-    # HyperPod's names are made from ids and addresses. Anybody's node may be called gpu01.
-    return any(
-        layer.platform == "hyperpod" or layer.machines[name].address in machine.addresses
-        for name, machine in _counterparts(layer, scheduler).items()
-    )
+    pairs = [(layer.machines[name], machine) for name, machine in _counterparts(layer, scheduler).items()]
+    if layer.platform == "openpai":  # Anybody's node may be called gpu01.
+        return any(own.address in machine.addresses for own, machine in pairs)
+    # Anybody's node may have a private address too, but not HyperPod's name for it, nor its controller's place.
+    if any(own.name == machine.name or (own.role != WORKER and machine.role == CONTROLLER) for own, machine in pairs):
+        return True
+    if pairs:
+        raise FleetError(f"Sources {_numbers((layer, scheduler))} list machines of the same address.", _SAY_WHICH)
+    return False
 
 
 def _absorb(layer: Cluster, scheduler: Cluster) -> None:
@@ -92,12 +99,15 @@ def _absorb(layer: Cluster, scheduler: Cluster) -> None:
         if name in counterparts:
             own.name = name if on_openpai else counterparts[name].name
             _merge(own, counterparts[name])
-        elif own.role == WORKER and not own.reason:
-            own.reason = f"{_SCHEDULERS[layer.base]} does not list it"
+        else:
+            if name in scheduler.machines and not on_openpai:  # Slurm means another machine by that name.
+                own.name = own.variables["hyperpod_instance_id"]
+            if own.role == WORKER and not own.reason:
+                own.reason = f"{_SCHEDULERS[layer.base]} does not list it"
         machines[own.name] = own
-    layer.machines, layer.connection = machines, scheduler.connection
+    layer.machines, layer.connection, layer.way_in = machines, scheduler.connection, scheduler.way_in
     layer.settings = {**scheduler.settings, **layer.settings}
-    layer.controller = layer.controller if scheduler.controller == LOCALHOST else scheduler.controller
+    layer.controller = scheduler.controller or layer.controller
     if on_openpai:  # paictl knows only the current context, and the workflows refuse any other.
         del layer.settings["fleet_kubernetes_context"]
     _take_sources(layer, scheduler)

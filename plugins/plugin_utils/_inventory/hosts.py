@@ -18,11 +18,7 @@ from .ssh import Destination
 
 # Ansible templates a host's name, and hands its address to ssh.
 _HOST = re.compile(r"[\w:][\w.:-]*", re.ASCII)
-_LOCAL_SETTINGS = (
-    "fleet_kubeconfig",
-    "fleet_kubernetes_context",
-    "fleet_openpai_config_dir",
-)
+_LOCAL_SETTINGS = ("fleet_kubeconfig", "fleet_kubernetes_context", "fleet_openpai_config_dir")
 
 
 class Host(TypedDict):
@@ -36,7 +32,7 @@ class Listing(TypedDict):
     name: str
     group: str
     sources: list[int]
-    # One of its hosts, or else the control node.
+    # One of its hosts, or empty for the control node.
     controller: str
     settings: dict[str, Any]
     connection: dict[str, Any]
@@ -72,7 +68,7 @@ def _tell_addresses_apart(clusters: Sequence[Cluster]) -> None:
 
 
 def _move_controller(cluster: Cluster, destination: Destination) -> None:
-    if destination.host == LOCALHOST:
+    if destination == Destination(LOCALHOST, "", None):  # With a port, it is a tunnel to somewhere else.
         return
     found = (one for one in cluster.machines.values() if destination.host in (one.name, *one.addresses))
     machine = next(found, None) or Machine(destination.host, [destination.host], OTHER)

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 _G_SIZES = {"12xlarge": 4, "24xlarge": 4, "48xlarge": 8}
+_G7_SIZES = {**_G_SIZES, "12xlarge": 2}
 # By family: the model, how many most sizes have, and the sizes that have another number.
 _FAMILIES: dict[str, tuple[str, int, dict[str, int]]] = {
     "g4dn": ("T4", 1, {"12xlarge": 4}),
     "g5": ("A10G", 1, _G_SIZES),
     "g6": ("L4", 1, _G_SIZES),
     "g6e": ("L40S", 1, _G_SIZES),
+    "g7": ("RTX PRO 4500 Blackwell", 1, _G7_SIZES),
+    "g7e": ("RTX PRO 6000 Blackwell", 1, _G7_SIZES),
     "gr6": ("L4", 1, {}),
-    "inf2": ("Inferentia2", 1, {"24xlarge": 6, "48xlarge": 12}),
     "p4d": ("A100-SXM4-40GB", 8, {}),
     "p4de": ("A100-SXM4-80GB", 8, {}),
     "p5": ("H100 80GB HBM3", 8, {"4xlarge": 1}),

@@ -58,7 +58,9 @@ def read(options: Mapping[str, Any]) -> Cluster:
     kubeconfig, context = _kubeconfig(options), options["context"]
     api = _LeanApi({**options, "kubeconfig": kubeconfig})
     pools = [options["pool_label"]] if options["pool_label"] else POOL_LABELS
-    machines = {name: _machine(node, pools) for name, node in reading.read(api).items()}
+    nodes = reading.read(api)
+    born = (node.found["metadata"] for node in nodes.values())
+    oldest = min(((one.get("creationTimestamp", ""), one.get("uid", "")) for one in born), default="")
     if kubeconfig and not context:
         from kubernetes import config
 
@@ -74,8 +76,9 @@ def read(options: Mapping[str, Any]) -> Cluster:
     return Cluster(
         platform="kubernetes",
         name=name or "kubernetes",
-        identity=api.server,
-        machines=machines,
+        # Behind a gateway or two proxies, several clusters have one address.
+        identity=f"{api.server} {oldest}",
+        machines={name: _machine(node, pools) for name, node in nodes.items()},
         settings={**settings, "fleet_kubernetes_pool_label": options["pool_label"]},
     )
 
@@ -85,7 +88,7 @@ def _kubeconfig(options: Mapping[str, Any]) -> str | None:
     if options["kubeconfig"] or (options["host"] and (options["api_key"] or options["client_cert"])):
         return options["kubeconfig"] or None
     try:
-        found = connection._find_kubeconfig()
+        found = connection.find_kubeconfig()
     except FleetError as error:
         raise FleetError(error.cause, "Set kubeconfig, or host and api_key.") from None
     return os.pathsep.join(os.path.abspath(os.path.expanduser(part)) for part in found.split(os.pathsep) if part)

@@ -59,8 +59,8 @@ class Cluster:
     # Equal in two readings of one cluster.
     identity: str
     machines: dict[str, Machine]
-    # The machine where the workflows run the platform's commands.
-    controller: str = LOCALHOST
+    # The machine where the workflows run the platform's commands. Empty for the control node.
+    controller: str = ""
     # What else the workflows need to find this cluster.
     settings: dict[str, Any] = field(default_factory=dict)
     # How to log in to its machines.

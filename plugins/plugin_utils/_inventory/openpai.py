@@ -37,7 +37,8 @@ def read(options: Mapping[str, Any]) -> Cluster:
         identity=str(path.resolve()),
         machines={one.hostname: _machine(one, found) for one in found.machines},
         base="kubernetes",
-        settings={"fleet_openpai_config_dir": str(path.parent)},
+        # The workflows open the folder's layout.yaml. Beside a file of another name, that may be another cluster's.
+        settings={"fleet_openpai_config_dir": str(path.parent if path.name == LAYOUT else path)},
     )
 
 

@@ -22,6 +22,7 @@ OPTIONS: dict[str, dict[str, Any]] = {"ssh": {}, "ssh_args": {}, "prefix": {}, "
 # What a login script prints comes before this, and the host's name after it.
 _BEGIN = "gpufleet-output-of:"
 _NOT_FOUND, _SSH_FAILED = 127, 255
+_LOOPBACK = re.compile(r"localhost(\.localdomain)?|127(\.\d+){3}|::1")
 
 
 class _Commands(client.Slurm):
@@ -93,7 +94,11 @@ def read(options: Mapping[str, Any]) -> Cluster:
     for found in controllers:
         machine = machines.setdefault(found["name"], Machine(found["name"], [found["address"]]))
         machine.role, machine.state = CONTROLLER, "up" if found["up"] else "down"
-        if short(machine.name) == short(slurm.hostname):
+    for machine in machines.values():
+        # A cluster of one machine may call it localhost, which from the control node is another.
+        if _LOOPBACK.fullmatch(machine.address) or (
+            machine.role == CONTROLLER and short(machine.name) == short(slurm.hostname)
+        ):
             machine.variables = slurm.destination.variables if slurm.destination else {"ansible_connection": "local"}
     primary = machines[controllers[0]["name"]]
     if options["prefix"]:

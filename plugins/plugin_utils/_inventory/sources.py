@@ -73,7 +73,7 @@ def parse(given: list[Any], folder: str, render: Callable[[Any], Any], usual_ssh
         with blaming(number, kind):
             options = _options(reader(kind), {k: v for k, v in entry.items() if k not in ("type", "vars")}, render)
             for name in getattr(reader(kind), "PATHS", ()):
-                options[name] = options[name] and _absolute(options[name], folder)
+                options[name] = options[name] and _absolute(name, options[name], folder)
             variables = entry.get("vars") or {}
             if not isinstance(variables, Mapping) or not all(str(name).isidentifier() for name in variables):
                 raise FleetError("vars is not a mapping of variables.", "Write it as `name: value` lines.")
@@ -115,8 +115,8 @@ def _options(module: Any, given: Mapping[str, Any], render: Callable[[Any], Any]
     return options
 
 
-def _absolute(paths: str, folder: str) -> str:
-    """A kubeconfig may be several files."""
-    return os.pathsep.join(
-        os.path.normpath(os.path.join(folder, os.path.expanduser(p))) for p in paths.split(os.pathsep)
-    )
+def _absolute(option: str, value: str, folder: str) -> str:
+    if "\n" in value or value.startswith(("{", "-----")):  # An error about such a path would print its keys.
+        raise FleetError(f"{option} is given as content.", "Save it in a file, and give that path.")
+    paths = value.split(os.pathsep) if option == "kubeconfig" else [value]
+    return os.pathsep.join(os.path.normpath(os.path.join(folder, os.path.expanduser(p))) for p in paths if p)

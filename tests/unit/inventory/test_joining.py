@@ -35,6 +35,54 @@ def test_hyperpod_and_its_slurm_are_one_cluster(clusters, listing, order):
     assert {*found.group("partition_gpu")} & {*found.group("hyperpod_group_gpu_a")} == {"gpu-a-2", "ip-10-1-0-12"}
 
 
+@pytest.mark.parametrize("address", ["10.1.0.13", "ip-10-1-0-13.ec2.internal"])
+def test_nodeaddr_tells_which_instance_a_node_is(clusters, listing, address):
+    on_hyperpod = clusters.hyperpod(2)
+    namesake, addressed = clusters.servers[0].cluster.of("gpu-a")
+    found = listing(on_hyperpod, clusters.slurm(slurm.node("ip-10-1-0-12", address, "MIXED"), address="10.1.0.10"))
+    host = found["ip-10-1-0-12"]
+    assert (host["hyperpod_instance_id"], host["ansible_host"]) == (addressed.id, "10.1.0.13")
+    assert found.of("state") == {"ctl": "up", "ip-10-1-0-11": "up", "ip-10-1-0-12": "busy", namesake.id: "up"}
+    assert found[namesake.id]["ansible_host"] == "10.1.0.12"
+
+
+def test_an_instance_with_two_nodes_at_its_address_is_neither(clusters, listing):
+    nodes = slurm.node("ip-10-1-0-12", "10.1.0.12"), slurm.node("twin", "10.1.0.12")
+    found = listing(clusters.hyperpod(1), clusters.slurm(*nodes, address="10.1.0.10"))
+    assert found.group("role_other") == ["ip-10-1-0-12", "twin"]
+    assert found.group("role_worker") == [clusters.servers[0].cluster.of("gpu-a")[0].id]
+
+
+def test_a_private_address_alone_does_not_make_a_slurm_hyperpods(clusters, listing):
+    on_hyperpod, on_premises = clusters.hyperpod(1), clusters.slurm(slurm.node("gpu01", "10.1.0.12"))
+    with pytest.raises(FleetError, match="Sources 1, 2 list machines of the same address"):
+        listing(on_hyperpod, on_premises)
+    found = listing({**on_hyperpod, "cluster": "a"}, {**on_premises, "cluster": "b"})
+    assert (found["gpu01"]["fleet_platform"], found["ip-10-1-0-12"]["fleet_controller"]) == ("slurm", "ip-10-1-0-10")
+
+
+def test_hyperpods_at_the_same_addresses_are_reached_through_their_slurm(clusters, listing):
+    scheduler = {**hyperpods_slurm(clusters), "cluster": "b", "ssh": "login-b"}
+    found = listing(clusters.hyperpod(), {**clusters.hyperpod(arn=OTHER_ARN), "cluster": "b"}, scheduler)
+    assert "login-b" in found["ip-10-1-0-12@b"]["ansible_ssh_extra_args"]
+
+
+def test_kubernetes_clusters_behind_one_address_stay_two(clusters, listing):
+    source = clusters.kubernetes()
+    server = clusters.servers[0]
+    page, answers = server.page, iter("aab")
+
+    def next_cluster(path, *query):
+        if path.endswith("nodes"):
+            node = kubernetes.node("k1", "10.2.0.1")
+            node["metadata"]["uid"] = next(answers)
+            server.lists[path] = [node]
+        return page(path, *query)
+
+    server.page = next_cluster
+    assert listing(source, source, source).keys() == {"k1@prod", "k1@prod_2"}
+
+
 def test_hyperpod_and_its_eks_are_one_cluster(clusters, listing):
     on_hyperpod = clusters.hyperpod(2, eks=True)
     well, sick = (f"hyperpod-{node.id}" for node in clusters.servers[0].cluster.nodes)

@@ -95,6 +95,20 @@ def test_a_login_node_is_not_taken_for_the_controller(clusters, listing):
     assert controller["ansible_connection"] == "local"
 
 
+def test_a_slurms_localhost_is_the_host_that_was_read(clusters, listing):
+    source = clusters.slurm(slurm.node("n1", "127.0.0.1"), controller="localhost", address="")
+    found = listing({**source, "ssh": "box"})
+    assert found["n1"]["ansible_host"] == found[found["n1"]["fleet_controller"]]["ansible_host"] == "box"
+
+
+def test_localhost_is_the_control_node_only_where_it_is_meant(clusters, listing):
+    found = listing(clusters.kubernetes(kubernetes.node("localhost", "10.2.0.1")))
+    assert found["localhost@prod"]["fleet_controller"] == "localhost"
+    found = listing({**clusters.openpai(), "controller": "pai@localhost:2222"})
+    tunnel = found[found["master"]["fleet_controller"]]
+    assert (tunnel["ansible_host"], tunnel["ansible_port"]) == ("localhost", 2222)
+
+
 def test_slurm_is_found_on_the_path(clusters, listing, monkeypatch):
     monkeypatch.setenv("PATH", f"{clusters.slurm(slurm.node('gpu01'))['prefix']}/bin:{os.environ['PATH']}")
     assert listing({"type": "slurm"}).keys() == {"ctl", "gpu01"}
@@ -172,6 +186,7 @@ def test_hyperpod_alone(clusters, listing):
 
 
 def test_instance_types():
+    assert accelerators("ml.g7e.12xlarge") == ("RTX PRO 6000 Blackwell", 2)
     types = ("ml.g5.12xlarge", "ml.g5.16xlarge", "ml.p6-b200.48xlarge", "ml.m5.xlarge", "")
     assert list(map(accelerators, types)) == [("A10G", 4), ("A10G", 1), ("B200", 8), ("", 0), ("", 0)]
 
@@ -185,6 +200,13 @@ def test_a_layout_by_its_folder_and_with_a_dev_box(clusters, listing):
     found = listing({"type": "openpai", "path": folder.name, "controller": "pai@devbox"})
     assert (found["p1"]["fleet_controller"], found["devbox"]["ansible_user"]) == ("devbox", "pai")
     assert "fleet_openpai_config_dir" not in found["p1"]
+
+
+def test_a_layout_of_another_name_does_not_lead_to_its_neighbour(clusters, listing):
+    usual = Path(clusters.openpai()["path"])
+    other = usual.rename(usual.with_name("saved-10:30.yaml"))
+    found = listing({"type": "openpai", "path": str(other)})
+    assert found["master"]["fleet_openpai_config_dir"] == str(other)
 
 
 @pytest.mark.parametrize(
@@ -222,6 +244,8 @@ def test_no_call_is_made_for_a_node(clusters, listing):
         ({"type": "hyperpod", "cluster": "a"}, "cluster_name is missing"),
         ({"type": "kubernetes", "kube_config": "x"}, "Did you mean kubeconfig"),
         ({"type": "kubernetes", "api_key": {"a": "hush"}}, "api_key is not text"),
+        ({"type": "kubernetes", "kubeconfig": '{"token": "hush"}'}, "kubeconfig is given as content"),
+        ({"type": "kubernetes", "client_key": "-----BEGIN\nhush"}, "client_key is given as content"),
         ({"type": "slurm", "become": "perhaps"}, "become"),
         ({"type": "slurm", "cluster": "a b"}, "cannot name a cluster"),
         ({"type": "slurm", "vars": ["a"]}, "vars is not a mapping"),
