@@ -11,7 +11,7 @@ from .._accelerators.models import KINDS
 from .._accelerators.names import is_model, slug
 from .._errors import FleetError
 from . import values
-from .offer import VALUED, Offer, is_capability_name
+from .offer import VALUED, Guess, Offer, is_capability_name
 from .rules import BUILT_IN, NOMINAL, Nominal
 
 Device = Mapping[str, Any]
@@ -47,7 +47,7 @@ class Catalogue:
         if published:
             return Offer.from_tags(published)
         if not count:
-            return Offer(guessed=True)
+            return Guess()
         if model not in self._by_model:
             memory = re.search(r"(\d+)gb", model.lower())
             device = {
@@ -59,7 +59,7 @@ class Catalogue:
             }
             self._by_model[model] = self._offer(device)
         one = self._by_model[model]
-        return Offer(one.kind, one.model, count, one.memory_gib, list(one.capabilities), guessed=True)
+        return Guess(one.kind, one.model, count, one.memory_gib, list(one.capabilities))
 
     def _offer(self, found: Device) -> Offer:
         model = found.get("model") or ""

@@ -25,9 +25,6 @@ class Offer:
     capabilities: list[str] = field(default_factory=list)
     pci_addresses: list[str] = field(default_factory=list)
 
-    # From the name of its model alone, so it may have more capabilities than these.
-    guessed: bool = False
-
     @classmethod
     def of_node(cls, groups: Sequence[Offer]) -> Offer:
         main = max(groups, key=lambda group: (group.kind == "gpu", group.count), default=cls())
@@ -46,6 +43,10 @@ class Offer:
     def tags(self) -> list[str]:
         values = zip(VALUED, (self.model, self.count, self.memory_gib))
         return sorted([*self.capabilities, *(f"{key}_{value}" for key, value in values if value)])
+
+
+class Guess(Offer):
+    """Made from the name of a model alone, so the node may have more capabilities than these."""
 
 
 def as_features(tags: Iterable[str], current: Iterable[str]) -> list[str]:

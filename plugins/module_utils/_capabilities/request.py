@@ -13,7 +13,7 @@ from .._errors import FleetError
 from .._text import some
 from . import values
 from .catalogue import Catalogue
-from .offer import Offer
+from .offer import Guess, Offer
 from .rules import NOMINAL
 
 _KEYS = ("model", "count", "memory_gib", "capabilities", "any_of", "none_of")
@@ -63,7 +63,7 @@ class Request:
             return f"none of {', '.join(self.any_of)}"
         if unwanted := [name for name in self.none_of if name in has]:
             return f"has {', '.join(unwanted)}"
-        if self.none_of and offer.guessed:
+        if self.none_of and isinstance(offer, Guess):
             return "what it lacks is not known"
         if offer.count < self.count:
             return f"only {offer.count} device(s)"

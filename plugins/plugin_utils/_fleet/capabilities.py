@@ -54,7 +54,7 @@ def take_facts(run: Run, node: NodeRun, facts: Mapping[str, Any]) -> None:
         return
     groups = catalogue.groups(facts)
     offer = Offer.of_node(groups)
-    node.facts["devices"] = [{key: value for key, value in vars(group).items() if key != "guessed"} for group in groups]
+    node.facts["devices"] = [vars(group) for group in groups]
     if request and (why := request.objection(offer)):
         node.finish(_LEFT_OUT, f"by fleet_select: {why}")
         if all(other.outcome == _LEFT_OUT for other in run.nodes.values()):
