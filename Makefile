@@ -1,13 +1,14 @@
 # make demo | test | test-all | unit | lint | scenario NAME=slurm | bench | docs | setup
 
-PYTHON ?= python3
+# Debian's build runs Ansible about a sixth faster than a plain one, such as pyenv's.
+PYTHON ?= $(shell /usr/bin/python3 -c 'import sys; sys.version_info < (3, 11) or print(sys.executable)' 2>/dev/null | grep . || echo python3)
 BIN := $(CURDIR)/.venv/bin
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 LAB := $(AS_ROOT) $(CURDIR)/tests/lab/lab
 LAB_PACKAGES := debian-archive-keyring gcc iproute2 libc6-dev mmdebstrap openssh-client procps systemd-container
 EVERY_SCENARIO := $(sort $(patsubst tests/molecule/%/molecule.yml,%,$(wildcard tests/molecule/*/molecule.yml)))
-# These repeat slurm-static's tests on Slurm 24.11. With them, `make test` would pass half an hour.
-EXTRA_SCENARIOS := slurm24-static slurm24-static-shared
+# Static nodes on Slurm 24.11. With these, `make test` would pass half an hour.
+EXTRA_SCENARIOS := $(filter slurm24-static%,$(EVERY_SCENARIO))
 # slurm's tree is the quickest to build, so it goes first.
 SCENARIOS := slurm $(filter-out slurm $(EXTRA_SCENARIOS),$(EVERY_SCENARIO))
 BENCH_PATH := PYTHONPATH=tests:playbooks/collections

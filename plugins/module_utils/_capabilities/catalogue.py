@@ -55,7 +55,7 @@ class Catalogue:
                 "vendor": _nominal(model).vendor,
                 "model": model,
                 "memory_mib": int(memory[1]) << 10 if memory else None,
-                "nvlinks": int(bool(re.search("sxm|h100.80gb.hbm3|b200|h200$", model.lower()))),
+                "nvlinks": int(bool(re.search("sxm|h100.80gb.hbm3|b[23]00|h200$", model.lower()))),
             }
             self._by_model[model] = self._offer(device)
         one = self._by_model[model]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 _INSTINCT = ["mi100", "mi210", "mi250", "mi250x", "mi300x", "mi325x"]
 _TRAINIUM = ["trainium", "trainium2", "trainium3"]
+_WITH_MIG = ["a30", "a100", "a800", "h20", "h100", "h200", "h800", "gh200", "b200", "gb200", "b300", "gb300"]
 _GAUDI = ["gaudi", "gaudi2", "gaudi3"]
 _INFERENTIA = ["inferentia", "inferentia2"]
 
@@ -19,7 +20,7 @@ BUILT_IN: dict[str, list[dict[str, Any]]] = {
         {"model": ["mi300x", "mi325x", "gaudi2", "gaudi3", "inferentia2", *_TRAINIUM]},
     ],
     "nvlink": [{"nvlink": True}],
-    "mig": [{"model": ["a30", "a100", "a800", "h20", "h100", "h200", "h800", "gh200", "b200", "gb200"]}, {"mig": True}],
+    "mig": [{"model": _WITH_MIG}, {"mig": True}],
     "dl_temporal": [{"kind": "gpu"}],
     "dl_spatial": [{"kind": "fpga"}],
 }
@@ -54,6 +55,8 @@ _NVIDIA = {
     "gh200": (9.0, 96),
     "b200": (10.0, 179),
     "gb200": (10.0, 185),
+    "b300": (10.3, 268),
+    "gb300": (10.3, 268),
 }
 NOMINAL = {
     **{model: Nominal("gpu", "nvidia", *facts) for model, facts in _NVIDIA.items()},
