@@ -11,10 +11,10 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._hyperpod import 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._lock import Lock
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import drain
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.model import Job, Node, Reservation
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import roles, settings
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.context import Context
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.run import NodeRun, Run
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.selection import Selection
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import roles, settings
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.context import Context
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.run import NodeRun, Run
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.selection import Selection
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hyperpod import dispatch
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._workflows import PLAYBOOKS
 from standins.sagemaker.cluster import Cluster, Machines

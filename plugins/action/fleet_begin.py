@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..plugin_utils._action import FleetAction
-from ..plugin_utils._fleet import starting
+from ..plugin_utils._engine import starting
 from ..plugin_utils._workflows import PLAYBOOKS
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils._errors import FleetError
-from ..plugin_utils._fleet import gate, steps
-from ..plugin_utils._fleet import run as runs
+from ..plugin_utils._engine import gate, steps
+from ..plugin_utils._engine import run as runs
 from . import gpu_preflight
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from ..plugin_utils._action import FleetAction
-from ..plugin_utils._fleet import run as runs
-from ..plugin_utils._fleet.context import Context
-from ..plugin_utils._fleet.record import READS_CLUSTER, record
-from ..plugin_utils._fleet.steps import STEPS
+from ..plugin_utils._engine import run as runs
+from ..plugin_utils._engine.context import Context
+from ..plugin_utils._engine.record import READS_CLUSTER, record
+from ..plugin_utils._engine.steps import STEPS
 
 
 class ActionModule(FleetAction):

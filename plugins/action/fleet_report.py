@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from ..plugin_utils._action import FleetAction
-from ..plugin_utils._fleet import ending
-from ..plugin_utils._fleet import run as runs
+from ..plugin_utils._engine import ending
+from ..plugin_utils._engine import run as runs
 
 
 class ActionModule(FleetAction):

@@ -6,9 +6,9 @@ from typing import Any
 
 from ..module_utils._errors import FleetError
 from ..plugin_utils._action import FleetAction
-from ..plugin_utils._fleet import ending, in_a_play, starting
-from ..plugin_utils._fleet import run as runs
-from ..plugin_utils._fleet.context import Context
+from ..plugin_utils._engine import ending, in_a_play, starting
+from ..plugin_utils._engine import run as runs
+from ..plugin_utils._engine.context import Context
 from ..plugin_utils._workflows import PLAYBOOKS
 
 _LOCKSTEP = ("linear", "debug", "mitogen_linear")

@@ -12,7 +12,7 @@ from ..plugin_utils._action import FleetAction
 from ..plugin_utils._autoscaling import outcome, settings
 from ..plugin_utils._autoscaling.runner import Runner
 from ..plugin_utils._autoscaling.workflow import Autoscaling
-from ..plugin_utils._fleet.settings import is_set
+from ..plugin_utils._engine.settings import is_set
 from ..plugin_utils._kubernetes import connection
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from ..module_utils._errors import FleetError
 from ..plugin_utils._action import FleetAction, in_check_mode, operator
-from ..plugin_utils._fleet import roles
-from ..plugin_utils._fleet.context import Context
-from ..plugin_utils._fleet.inventory import Inventory, short
-from ..plugin_utils._fleet.settings import read as read_settings
+from ..plugin_utils._engine import roles
+from ..plugin_utils._engine.context import Context
+from ..plugin_utils._engine.inventory import Inventory, short
+from ..plugin_utils._engine.settings import read as read_settings
 from ..plugin_utils._slurm import overview
 from ..plugin_utils._slurm.state import State
 

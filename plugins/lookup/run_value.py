@@ -31,7 +31,7 @@ from typing import Any
 
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils._fleet import run as runs
+from ..plugin_utils._engine import run as runs
 
 
 class LookupModule(LookupBase):

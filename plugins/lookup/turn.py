@@ -32,8 +32,8 @@ from typing import Any
 
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils._fleet import run as runs
-from ..plugin_utils._fleet import steps
+from ..plugin_utils._engine import run as runs
+from ..plugin_utils._engine import steps
 
 
 class LookupModule(LookupBase):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-HOST, ENGINE = "plugins/module_utils", "plugins/plugin_utils/_fleet"
+HOST, ENGINE = "plugins/module_utils", "plugins/plugin_utils/_engine"
 WORKFLOWS = "plugins/plugin_utils/_workflows"
 INTERLEAVING = "fleet/test_interleaving.py"
 

@@ -15,11 +15,11 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._speed import mea
 from ansible_collections.gpufleet.cluster.plugins.module_utils._speed.trial import Trial
 from ansible_collections.gpufleet.cluster.plugins.module_utils._text import failure
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._benchmarking import benchmark
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import gate, in_a_play, plans, report, steps
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.begin import begin
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.context import Context
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.record import READS_CLUSTER, record
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.run import Run, now
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import gate, in_a_play, plans, report, steps
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.begin import begin
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.context import Context
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.record import READS_CLUSTER, record
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.run import Run, now
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._rounds import Rounds
 
 from .fabric import Fabric

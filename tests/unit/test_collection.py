@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import roles
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.steps import STEPS
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import roles
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.steps import STEPS
 
 CHECKOUT = Path(__file__).parents[2]
 PLUGINS = "ansible_collections.gpufleet.cluster.plugins"

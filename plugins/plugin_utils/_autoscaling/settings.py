@@ -18,8 +18,8 @@ from ...module_utils._autoscaling.workload import Workload
 from ...module_utils._errors import FleetError
 from ...module_utils._options import accepted
 from .. import _duration
-from .._fleet import roles
-from .._fleet.settings import is_set
+from .._engine import roles
+from .._engine.settings import is_set
 from .._lines import Frame
 from .._yaml.tree import parse
 from .presets import PRESETS

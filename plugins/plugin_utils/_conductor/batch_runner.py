@@ -13,9 +13,9 @@ from ...module_utils._fleet.member import describe_jobs
 from ...module_utils._text import failure, some
 from .. import _duration
 from .._action import FleetAction
-from .._fleet.inventory import Inventory
-from .._fleet.problem import problem_of
-from .._fleet.settings import is_set
+from .._engine.inventory import Inventory
+from .._engine.problem import problem_of
+from .._engine.settings import is_set
 from .._needs import Needs
 from .._waiting import show_progress, slices, wait_until_empty
 from .variables import drop_blanks

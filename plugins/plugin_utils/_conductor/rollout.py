@@ -16,7 +16,7 @@ from ...module_utils._errors import FleetError, despite_failures
 from ...module_utils._text import some
 from .. import _hostlist
 from .._action import FleetAction
-from .._fleet.inventory import Inventory
+from .._engine.inventory import Inventory
 from .outcome import Run
 from .variables import Settings
 

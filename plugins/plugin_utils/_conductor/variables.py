@@ -16,8 +16,8 @@ from ...module_utils._errors import FleetError
 from ...module_utils._options import accepted
 from ...module_utils._text import some
 from .. import _duration
-from .._fleet.inventory import Inventory
-from .._fleet.settings import is_set
+from .._engine.inventory import Inventory
+from .._engine.settings import is_set
 
 PREFIX = "spark_instance_group_"
 _CONTROLLER = f"{PREFIX}controller"

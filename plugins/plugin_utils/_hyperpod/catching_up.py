@@ -8,7 +8,7 @@ from typing import Any
 
 from ...module_utils._errors import FleetError
 from ...module_utils._text import some
-from .._fleet.inventory import short
+from .._engine.inventory import short
 from .handover import Handover, is_held_for_repair
 from .schedulers import Jobs
 from .site import Site, follow

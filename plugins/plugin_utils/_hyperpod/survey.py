@@ -11,7 +11,7 @@ from ...module_utils._hyperpod.api import HyperPod
 from ...module_utils._hyperpod.model import EKS_PREFIX, INSTANCE_ID, Cluster, Instance
 from ...module_utils._text import some
 from .. import _duration
-from .._fleet.gate import MEMBERS_PER_MODEL
+from .._engine.gate import MEMBERS_PER_MODEL
 from .._needs import Needs
 from . import findings, karpenter, record, succession
 from .catching_up import CaughtUp, catch_up

@@ -10,7 +10,7 @@ from ...module_utils._fleet.marker import format_marker
 from ...module_utils._hyperpod import naming
 from ...module_utils._hyperpod.model import EKS_PREFIX, HEALTH_LABEL, LABELS, Cluster, Instance
 from ...module_utils._slurm.model import RECOVERY_REASONS
-from .._fleet.inventory import short
+from .._engine.inventory import short
 
 HOST_GROUP = "hyperpod_nodes"
 _RECOVERY_LABELS = ("UnschedulablePendingReplacement", "UnschedulablePendingReboot")

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from ...module_utils._errors import FleetError
 from ...module_utils._hyperpod.model import address_in
 from ...module_utils._text import some
-from .._fleet.inventory import is_address
+from .._engine.inventory import is_address
 from .._hyperpod.view import recovery
 from .model import CONTROLLER, OTHER, WORKER, Cluster, Machine
 

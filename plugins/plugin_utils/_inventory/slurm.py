@@ -13,7 +13,7 @@ from ...module_utils._errors import FleetError
 from ...module_utils._slurm import client
 from ...module_utils._slurm.cluster import list_controllers
 from ...module_utils._slurm.model import Node
-from .._fleet.inventory import short
+from .._engine.inventory import short
 from .model import CONTROLLER, Cluster, Machine
 from .ssh import Destination
 

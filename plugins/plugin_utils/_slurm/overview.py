@@ -8,7 +8,7 @@ from typing import Any
 
 from ...module_utils._errors import FleetError
 from ...module_utils._text import some
-from .._fleet.inventory import Inventory
+from .._engine.inventory import Inventory
 from .._slurm_conf.config import Config
 from . import node_definition
 from .state import State

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._fleet.workflow import Workflow
+from .._engine.workflow import Workflow
 from .add import Add
 from .benchmark import Benchmark
 from .drain import Drain

@@ -8,13 +8,13 @@ from typing import Any
 from ...module_utils._errors import FleetError
 from ...module_utils._fleet.marker import HELD
 from ...module_utils._fleet.member import Member
-from .._fleet import opening, roles
-from .._fleet.inventory import is_address
-from .._fleet.planner import Planner
-from .._fleet.run import NodeRun, Run
-from .._fleet.selection import Selection
-from .._fleet.steps import route
-from .._fleet.workflow import Groups, Result, Workflow, nothing_selected
+from .._engine import opening, roles
+from .._engine.inventory import is_address
+from .._engine.planner import Planner
+from .._engine.run import NodeRun, Run
+from .._engine.selection import Selection
+from .._engine.steps import route
+from .._engine.workflow import Groups, Result, Workflow, nothing_selected
 from .._needs import Needs
 from .proving import CHECK, can_be_proven, prove_lifted
 

@@ -9,11 +9,11 @@ from typing import Any
 from ...module_utils._errors import FleetError
 from ...module_utils._fleet.member import Member
 from ...module_utils._preflight.findings import failed
-from .._fleet import gate, opening, speed
-from .._fleet.planner import Planner
-from .._fleet.run import NodeRun, Run
-from .._fleet.steps import is_supplied, route
-from .._fleet.workflow import Result
+from .._engine import gate, opening, speed
+from .._engine.planner import Planner
+from .._engine.run import NodeRun, Run
+from .._engine.steps import is_supplied, route
+from .._engine.workflow import Result
 from .._needs import Needs
 from .judging import Judging
 

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils._fleet.member import Member
-from .._fleet import markers
-from .._fleet.planner import Planner
-from .._fleet.run import NodeRun, Run
-from .._fleet.selection import Selection, is_by_state
-from .._fleet.steps import route
-from .._fleet.workflow import Workflow
+from .._engine import markers
+from .._engine.planner import Planner
+from .._engine.run import NodeRun, Run
+from .._engine.selection import Selection, is_by_state
+from .._engine.steps import route
+from .._engine.workflow import Workflow
 from .._needs import Needs
 
 CLOSE = ("plan_empty", "plan_placement", "close", "reserve", "after_drain")

@@ -9,11 +9,11 @@ from typing import Any
 from ...module_utils._fleet.marker import FOR_A_PLAY
 from ...module_utils._fleet.marking import ASK_OR_ADOPT
 from ...module_utils._fleet.member import Member
-from .._fleet import markers
-from .._fleet.planner import Planner
-from .._fleet.run import NodeRun, Run
-from .._fleet.steps import route
-from .._fleet.workflow import Workflow
+from .._engine import markers
+from .._engine.planner import Planner
+from .._engine.run import NodeRun, Run
+from .._engine.steps import route
+from .._engine.workflow import Workflow
 from .._needs import Needs
 from .drain import CLOSE, Drain
 from .resume import Resume

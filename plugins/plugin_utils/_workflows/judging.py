@@ -9,10 +9,10 @@ from ...module_utils._fleet.budget import Budget
 from ...module_utils._fleet.marker import HARDWARE, UNTIL_IT_PASSES
 from ...module_utils._fleet.member import Member
 from ...module_utils._preflight.selection import GROUPS
-from .._fleet import gate, markers
-from .._fleet.run import INTRUDED, NodeRun, Run
-from .._fleet.steps import route
-from .._fleet.workflow import Workflow
+from .._engine import gate, markers
+from .._engine.run import INTRUDED, NodeRun, Run
+from .._engine.steps import route
+from .._engine.workflow import Workflow
 
 # What these find has a cause that stays gone once it is fixed. Any other check may pass again after a mere reboot.
 _NOT_HARDWARE = {

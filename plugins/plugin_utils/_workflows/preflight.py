@@ -7,11 +7,11 @@ from typing import Any
 
 from ...module_utils._errors import FleetError
 from ...module_utils._fleet.member import Member
-from .._fleet import gate
-from .._fleet.planner import Planner
-from .._fleet.run import NodeRun, Run
-from .._fleet.steps import route
-from .._fleet.workflow import Groups, Workflow
+from .._engine import gate
+from .._engine.planner import Planner
+from .._engine.run import NodeRun, Run
+from .._engine.steps import route
+from .._engine.workflow import Groups, Workflow
 from .._needs import Needs
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from ...module_utils._fleet.marking import closed_by_another
 from ...module_utils._fleet.member import Member, describe_jobs
-from .._fleet import markers, opening
-from .._fleet.planner import Planner
-from .._fleet.run import INTRUDED, NodeRun, Run
-from .._fleet.steps import route
+from .._engine import markers, opening
+from .._engine.planner import Planner
+from .._engine.run import INTRUDED, NodeRun, Run
+from .._engine.steps import route
 
 CHECK = ("discover", "preflight", "compare", "inspect", "plan_prove", "plan_placement")
 

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils._fleet.member import Member
-from .._fleet.planner import Planner
-from .._fleet.run import NodeRun, Run
-from .._fleet.steps import route
-from .._fleet.workflow import Workflow
+from .._engine.planner import Planner
+from .._engine.run import NodeRun, Run
+from .._engine.steps import route
+from .._engine.workflow import Workflow
 from .._needs import Needs
 
 

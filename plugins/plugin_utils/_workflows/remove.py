@@ -9,12 +9,12 @@ from typing import Any
 from ...module_utils._fleet.marker import WAS_FAULTY
 from ...module_utils._fleet.member import Member
 from ...module_utils._text import some
-from .._fleet import markers, owed, roles
-from .._fleet.planner import Planner
-from .._fleet.run import NodeRun, Run
-from .._fleet.selection import Selection, is_by_state
-from .._fleet.steps import is_supplied, route
-from .._fleet.workflow import Result, Workflow
+from .._engine import markers, owed, roles
+from .._engine.planner import Planner
+from .._engine.run import NodeRun, Run
+from .._engine.selection import Selection, is_by_state
+from .._engine.steps import is_supplied, route
+from .._engine.workflow import Result, Workflow
 from .._needs import Needs
 
 _PLAN = ("plan_leave", "plan_withdraw", "plan_placement")

@@ -10,12 +10,12 @@ from ...module_utils._errors import FleetError
 from ...module_utils._fleet.marker import FOR_REPAIR, HARDWARE, HELD, NEVER_OPENED
 from ...module_utils._fleet.marking import closed_by_another
 from ...module_utils._fleet.member import Member
-from .._fleet import gate, markers, opening, recipe, stamps
-from .._fleet.planner import Planner
-from .._fleet.run import NodeRun, Run
-from .._fleet.selection import Selection
-from .._fleet.steps import is_supplied
-from .._fleet.workflow import Groups, Result, Workflow, nothing_selected
+from .._engine import gate, markers, opening, recipe, stamps
+from .._engine.planner import Planner
+from .._engine.run import NodeRun, Run
+from .._engine.selection import Selection
+from .._engine.steps import is_supplied
+from .._engine.workflow import Groups, Result, Workflow, nothing_selected
 from .._needs import Needs
 from . import waves
 from .judging import has_hardware_fault

@@ -7,10 +7,10 @@ from typing import Any
 
 from ...module_utils._fleet.marker import HELD
 from ...module_utils._fleet.member import Member
-from .._fleet import opening
-from .._fleet.planner import Planner
-from .._fleet.run import NodeRun
-from .._fleet.workflow import Workflow
+from .._engine import opening
+from .._engine.planner import Planner
+from .._engine.run import NodeRun
+from .._engine.workflow import Workflow
 from .._needs import Needs
 from .proving import can_be_proven, prove, prove_lifted
 

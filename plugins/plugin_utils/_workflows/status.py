@@ -7,10 +7,10 @@ from typing import Any
 
 from ...module_utils._fleet.member import Member, describe_jobs
 from ...module_utils._text import some
-from .._fleet.planner import Planner
-from .._fleet.run import NodeRun, Run
-from .._fleet.selection import Selection
-from .._fleet.workflow import Workflow
+from .._engine.planner import Planner
+from .._engine.run import NodeRun, Run
+from .._engine.selection import Selection
+from .._engine.workflow import Workflow
 from .._needs import Needs
 
 _LEFTOVERS = "It was opened by hand, and other controllers still leave it alone for us. resume_nodes ends that."

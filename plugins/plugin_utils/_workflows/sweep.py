@@ -7,10 +7,10 @@ from typing import Any
 
 from ...module_utils._fleet.marker import HARDWARE, UNTIL_IT_PASSES
 from ...module_utils._fleet.member import Member, describe_jobs
-from .._fleet import gate, opening
-from .._fleet.planner import Planner
-from .._fleet.run import NodeRun
-from .._fleet.steps import route
+from .._engine import gate, opening
+from .._engine.planner import Planner
+from .._engine.run import NodeRun
+from .._engine.steps import route
 from .._needs import Needs
 from .judging import BY_A_PERSON, Judging
 

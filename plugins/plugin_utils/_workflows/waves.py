@@ -8,7 +8,7 @@ from ...module_utils._fleet.budget import Budget
 from ...module_utils._fleet.marker import FOR_REPAIR
 from ...module_utils._fleet.member import Member
 from ...module_utils._text import some
-from .._fleet.run import NodeRun, Run
+from .._engine.run import NodeRun, Run
 
 
 def form(run: Run) -> None:

@@ -4,7 +4,7 @@ import re
 
 import pytest
 import yaml
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import settings
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import settings
 from standins.awx import CONTENT, FOLDER, rules
 from standins.awx.jobs import Awx
 

@@ -12,7 +12,7 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import Fl
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._conductor import variables
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._conductor.outcome import Run
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._conductor.rollout import Rollout
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import roles
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import roles
 from standins.conductor import PASSWORD
 
 CHECKOUT = Path(__file__).parents[3]

@@ -9,11 +9,11 @@ import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._conductor import daemon
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._conductor.batch_runner import BatchRunner
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import report, steps, summary
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.begin import begin
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.context import Context
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.record import record
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.run import Run
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import report, steps, summary
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.begin import begin
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.context import Context
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.record import record
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.run import Run
 from standins import conductor
 from standins.simulated_cluster import Cluster
 

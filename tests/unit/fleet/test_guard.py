@@ -1,8 +1,8 @@
 """No act on the wrong machine, on a node that is no longer ours, or on one that has work."""
 
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import report
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.summary import summary
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import report
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.summary import summary
 from standins.simulated_cluster import Killed, job, outcomes
 
 

@@ -4,7 +4,7 @@ import itertools
 import random
 
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import acts, report
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import acts, report
 from standins.simulated_cluster import Cluster, job
 
 NODE = "n1"

@@ -3,8 +3,8 @@
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet import marker
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.marker import Marker
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import report
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.summary import summary
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import report
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.summary import summary
 from hypothesis import given
 from hypothesis import strategies as st
 from standins.simulated_cluster import job, outcomes

@@ -1,8 +1,8 @@
 """What a platform can tell the workflows about the rest of its site."""
 
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import report
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.summary import summary
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import report
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.summary import summary
 from standins.simulated_cluster import job, outcomes
 
 KUBERNETES = {"platform": "kubernetes", "controller": "ctl"}

@@ -5,12 +5,12 @@ from dataclasses import replace
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.member import Member
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import report, settings, steps
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.begin import begin
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.context import Context
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.record import record
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.run import Run
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.summary import summary
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import report, settings, steps
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.begin import begin
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.context import Context
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.record import record
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.run import Run
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.summary import summary
 from standins.simulated_cluster import identify
 
 CLUSTER = {"fleet_platform": " Slurm ", "fleet_controller": "ctl"}

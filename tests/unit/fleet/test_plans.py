@@ -4,8 +4,8 @@ from functools import reduce
 from operator import getitem
 
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import capabilities, report
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.summary import summary
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import capabilities, report
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.summary import summary
 from standins.simulated_cluster import CHECKOUT, Killed, job, outcomes
 
 

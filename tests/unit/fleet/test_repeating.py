@@ -1,7 +1,7 @@
 """A repair that was asked for is done, and a roll that was cut short repeats no node."""
 
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import report
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import report
 from standins.simulated_cluster import Killed, job, outcomes
 
 

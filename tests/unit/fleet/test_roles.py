@@ -1,7 +1,7 @@
 """The roles drain and resume in an operator's play, on the simulated cluster."""
 
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import in_a_play
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import in_a_play
 from standins.simulated_cluster import Killed, job
 
 

@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet import stamp
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import report
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import report
 from standins.simulated_cluster import Cluster, Killed, job, outcomes
 
 

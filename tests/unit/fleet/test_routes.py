@@ -2,11 +2,11 @@
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.member import Member
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import steps
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.begin import begin
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.context import Context
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.record import record
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.run import Run
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import steps
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.begin import begin
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.context import Context
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.record import record
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.run import Run
 from standins.simulated_cluster import plays
 
 MEMBERS = [

@@ -1,7 +1,7 @@
 """A scheduled sweep runs beside removals and repairs, and a repair's roll can take weeks."""
 
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import report
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import report
 from standins.simulated_cluster import outcomes
 
 

@@ -1,6 +1,6 @@
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import gate, report
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.run import NodeRun, Run
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import gate, report
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.run import NodeRun, Run
 from standins.simulated_cluster import Killed, job, outcomes
 
 

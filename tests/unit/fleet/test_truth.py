@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import report, settings
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.problem import problem_of
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.summary import summary
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import report, settings
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.problem import problem_of
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.summary import summary
 from standins.simulated_cluster import Killed, job, outcomes
 
 

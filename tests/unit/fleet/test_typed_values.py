@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import roles, settings
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import roles, settings
 
 
 def read(name, value):

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._dev_box import Survey
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import roles, settings
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._file_edit import TextFile
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import roles, settings
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._kubespray import membership as kubespray
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._kubespray import survey as kubespray_survey
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._pai import dev_box, hived, layout, records

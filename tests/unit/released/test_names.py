@@ -12,7 +12,7 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet import sta
 from ansible_collections.gpufleet.cluster.plugins.module_utils._hyperpod import controller
 from ansible_collections.gpufleet.cluster.plugins.module_utils._preflight.options import validate_options
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import conf_copy, pending
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import ending
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import ending
 from standins.listings import slurm
 from standins.simulated_cluster import Cluster, job
 from unit.inventory.conftest import clusters, environment, listing

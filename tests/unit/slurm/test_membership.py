@@ -6,7 +6,7 @@ import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.conf_files import ConfFile
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.model import Job, Node, Reservation
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import roles, settings
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import roles, settings
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._slurm import overview
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._slurm.membership import Planner
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._slurm.state import State

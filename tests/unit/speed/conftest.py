@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.settings import built_in_smoke_command
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.settings import built_in_smoke_command
 from standins import cuda
 
 

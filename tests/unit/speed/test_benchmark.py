@@ -5,8 +5,8 @@ import random
 from pathlib import Path
 
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet import report
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.summary import summary
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import report
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.summary import summary
 from standins.fabric import measured
 from standins.simulated_cluster import Cluster, job, outcomes
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._speed import measurement
 from ansible_collections.gpufleet.cluster.plugins.module_utils._speed.limits import Limits
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._fleet.summary import summary
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.summary import summary
 from standins.fabric import measured
 from standins.simulated_cluster import Cluster, outcomes
 
