@@ -22,10 +22,9 @@ action_groups:
     - kubernetes_join_token
     - kubernetes_node
     - kubernetes_owed
-    - kubernetes_smoke_test
+    - kubernetes_trials
     - kubernetes_wait
-    - prometheus_adapter_config
-    - prometheus_adapter_info
+    - prometheus_adapter
     - prometheus_adapter_rule
   placement:
     - placement_candidate_info

@@ -11,7 +11,8 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._hyperpod import 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._lock import Lock
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import drain
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.model import Job, Node, Reservation
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import roles, settings
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import settings
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import variables as declared
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.context import Context
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.run import NodeRun, Run
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.selection import Selection
@@ -20,8 +21,8 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._workflows import
 from standins.sagemaker.cluster import Cluster, Machines
 
 DEFAULTS = {
-    **settings.read(roles.every_spec(roles.CLUSTER)),
-    **settings.read(roles.every_spec(roles.HOST)),
+    **settings.read(declared.every_spec(declared.CLUSTER)),
+    **settings.read(declared.every_spec(declared.HOST)),
     "controller": "ctl",
     "hyperpod_cluster": Cluster.name,
     "login_nodes": [],
@@ -104,7 +105,7 @@ class Site(Machines):
             given = {key: options[key] for key in options.keys() & {"intent", "reason", "take_over", "markers"}}
             request = drain.Request(options["nodes"], options.get("state", "drained"), Marking("ann", **given))
             return drain.run(self, self._lock, request, False)
-        if module == "hyperpod_slurm_nodes":
+        if module == "hyperpod_controller" and options.keys() & {"fence", "adopt"}:
             return slurm_nodes.change(self, self._lock, options.get("fence", ()), options.get("adopt", {}), False)
         if module == "hyperpod_controller":
             jobs = {name: [job.summary() for job in self.slurm[name].jobs] for name in options.get("jobs_since", ())}

@@ -1,4 +1,5 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What a role does around its run, in the operator's own play."""
 
 from __future__ import annotations
 
@@ -16,7 +17,7 @@ _LOCKSTEP = ("linear", "debug", "mitogen_linear")
 
 class ActionModule(FleetAction):
     argument_spec = {
-        "stage": {"required": True, "choices": ["enter", "begin", "next", "end", "leave"]},
+        "stage": {"required": True, "choices": ["enter", "begin", "end", "leave"]},
         "workflow": {"choices": list(PLAYBOOKS)},
     }
 
@@ -31,7 +32,7 @@ class ActionModule(FleetAction):
                 raise FleetError(objection)
         else:
             with runs.editing() as run:
-                return in_a_play.next_step(run, host) if options["stage"] == "next" else self._end(run)
+                return self._end(run)
         return {"changed": False}
 
     def _enter(self, host: str) -> None:
@@ -48,7 +49,7 @@ class ActionModule(FleetAction):
         with runs.locked(), in_a_play.entering() as entered:
             if host in entered:
                 order = {name: index for index, name in enumerate(self.task_vars["ansible_play_hosts_all"])}
-                starting.start(self, workflow, dict(sorted(entered.items(), key=lambda one: order[one[0]]))).save()
+                starting.start(self, workflow, dict(sorted(entered.items(), key=lambda one: order[one[0]])))
                 entered.clear()
             run = runs.load() if runs.has_begun() else None
         if not (run and host in run.batch and not run.reported) and self._is_included():
@@ -65,6 +66,6 @@ class ActionModule(FleetAction):
 
     def _end(self, run: runs.Run) -> dict[str, Any]:
         if not run.reported:
-            _problems, paths = ending.end(run, with_diffs=not self._task.diff)
+            _problems, paths = ending.end(run, not self._task.diff, self.task_vars)
             run.error = run.error or "The report could not be written. Check fleet_report_dir." * (not paths)
         return {"outcomes": {run.id: run.artifacts["gpufleet_outcome"]}}

@@ -8,11 +8,10 @@ from ansible.errors import AnsibleError
 from ansible.utils.display import Display
 
 from ..module_utils._errors import FleetError
-from ..plugin_utils._action import FleetAction
+from ..plugin_utils._action import FleetAction, is_set
 from ..plugin_utils._autoscaling import outcome, settings
 from ..plugin_utils._autoscaling.runner import Runner
 from ..plugin_utils._autoscaling.workflow import Autoscaling
-from ..plugin_utils._engine.settings import is_set
 from ..plugin_utils._kubernetes import connection
 
 

@@ -43,7 +43,7 @@ class ActionModule(FleetAction):
                 )
         backups = []
         if changed and not self._task.check_mode:
-            backups = self.require("files_write", {"edits": after.edits(), "backup": options["backup"]})["backups"]
+            backups = self.require("files", {"edits": after.edits(), "backup": options["backup"]})["backups"]
         diff = {"diff": after.diff()} if self._task.diff else {}
         return {"changed": bool(changed), "files": changed, "backups": backups, **diff}
 

@@ -23,7 +23,7 @@ from ansible import constants
 from ansible.plugins.callback.default import CallbackModule as DefaultCallback
 
 _OURS = "gpufleet.cluster."
-_BOOKKEEPING = tuple(f"{_OURS}fleet_{name}" for name in ("begin", "record", "report", "role"))
+_BOOKKEEPING = (f"{_OURS}fleet_run", f"{_OURS}fleet_role")
 
 
 def _is_in_our_role(task: Any) -> bool:
@@ -41,13 +41,13 @@ class CallbackModule(DefaultCallback):
         return not self._display.verbosity and (self._in_step or task.action in _BOOKKEEPING or _is_in_our_role(task))
 
     def _is_bookkeeping(self, task: Any) -> bool:
-        return self._brief(task) and task.action.startswith(
-            (*_BOOKKEEPING, "ansible.builtin.include_", "ansible.builtin.meta", "ansible.builtin.set_stats")
-        )
+        quiet = (*_BOOKKEEPING, "ansible.builtin.include_", "ansible.builtin.meta", "ansible.builtin.set_stats")
+        only_notes = task.action == f"{_OURS}fleet_step" and "result" in task.args
+        return self._brief(task) and (only_notes or task.action.startswith(quiet))
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
-        self._in_step = "_fleet_step" in play.get_vars()
-        if self._in_step and list(play.hosts) == ["!all"] and not self._display.verbosity:
+        self._in_step = "_fleet_play" in play.get_vars()
+        if self._in_step and not self._display.verbosity:
             self._play = play
         else:
             super().v2_playbook_on_play_start(play)

@@ -29,14 +29,6 @@ options:
     default: 30
 """
 
-    CLUSTER = r"""
-options:
-  cluster:
-    description: RV(gpufleet.cluster.slurm_cluster_info#module:cluster).
-    type: dict
-    required: true
-"""
-
     FILES = r"""
 options:
   files:

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: kubernetes_trials
-short_description: Run one round of a benchmark or of the acceptance job on Kubernetes nodes
+short_description: Run the smoke job, or one round of a benchmark or of the acceptance job, on Kubernetes nodes
 description:
   - Used by the collection's playbooks. Each job is one pod on each of its nodes.
 author:
@@ -13,16 +13,29 @@ author:
 extends_documentation_fragment:
   - gpufleet.cluster.attributes.plain
   - gpufleet.cluster.kubernetes
+  - gpufleet.cluster.kubernetes.rules
   - gpufleet.cluster.trials
 options:
-  marker:
-    description: The marker under which the nodes are closed. Without one, they must be open and idle.
+  operation:
+    description:
+      - V(hold), V(measure), V(across) and V(release) are as for M(gpufleet.cluster.slurm_trials).
+      - V(smoke) is the half of M(gpufleet.cluster.kubernetes_prove) that calls the API. It runs O(command) on each
+        joining node of O(wanted), and takes them as far as they get within O(timeout). In check mode, the server
+        judges the pods, labels and taints by a dry run.
     type: str
-    default: ""
+    required: true
+    choices: [hold, measure, across, release, smoke]
+  marker:
+    description:
+      - The marker under which the nodes are closed. Without one, they must be open and idle.
+      - V(smoke) needs it, and gives it to a node that has only registered with our taint.
+    type: str
   wanted:
-    description: By node, its pod's C(limits) and the C(gpus) that CUDA must see. By default all its whole GPUs.
+    description:
+      - By node, its pod's C(limits) and the C(gpus) that CUDA must see. By default all its whole GPUs.
+      - V(smoke) needs it, and also takes the C(resources) to advertise, C(labels) and C(taints). A Node that still
+        has the boot id C(rebooted_from) is not believed.
     type: dict
-    default: {}
   image:
     description: The pods' image.
     type: str
@@ -45,11 +58,26 @@ options:
   pool_label:
     description: The label whose value names a node's pool. Jobs stay within one.
     type: str
-  pod_rules:
-    description: The site's rules for which pods are work, as for M(gpufleet.cluster.kubernetes_drain).
-    type: list
-    elements: dict
-    default: []
+  deadline:
+    description: For V(smoke), seconds after which Kubernetes ends a pod.
+    type: int
+    default: 300
+  delete_others:
+    description: For V(smoke), delete other runs' pods on these nodes. Two runs that keep doing so never finish a pod.
+    type: bool
+    default: true
+  only_wait:
+    description: For V(smoke), run no pod, and wait only until each node offers a GPU.
+    type: bool
+    default: false
+  patient:
+    description: For V(smoke), keep our taint on nodes that were rebooted, even if they offer no GPU yet.
+    type: bool
+    default: false
+  last:
+    description: For V(smoke), delete the pods that are not done.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -62,12 +90,36 @@ EXAMPLES = r"""
     command: nvidia-smi
 """
 
+RETURN = r"""
+details:
+  description: For each node that passed, words for the summary.
+  returned: with O(operation=smoke)
+  type: dict
+intruders:
+  description: By node, the users' pods that got past the hold.
+  returned: with O(operation=smoke)
+  type: dict
+speeds:
+  description: By node, what the built-in smoke job measured.
+  returned: with O(operation=smoke)
+  type: dict
+pending:
+  description: For each node that is not done, the C(cause) and the C(remedy) should the time run out.
+  returned: with O(operation=smoke)
+  type: dict
+failures:
+  description: For each node that failed while the others went on, the C(cause) and the C(remedy).
+  returned: with O(operation=smoke), and when single nodes failed
+  type: dict
+"""
+
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._kubernetes import connection, pod_rules, speeds
 from ..module_utils._kubernetes.api import Api
+from ..module_utils._kubernetes.smoke import Prover
 from ..module_utils._kubernetes.trials import Trials
 from ..module_utils._module import run_module
 from ..module_utils._speed import rounds
@@ -76,16 +128,40 @@ ARGUMENT_SPEC: dict[str, Any] = {
     **connection.ARGUMENT_SPEC,
     **pod_rules.ARGUMENT_SPEC,
     **rounds.ARGUMENT_SPEC,
-    **{name: {"type": "dict", "default": {}} for name in ("wanted", "pod", "acceptance_pod")},
-    "marker": {"type": "str", "default": ""},
+    "operation": {"type": "str", "required": True, "choices": [*rounds.OPERATIONS, "smoke"]},
+    **{name: {"type": "dict", "default": {}} for name in ("pod", "acceptance_pod")},
+    "wanted": {"type": "dict"},
     "image": {"type": "str", "required": True},
-    **{name: {"type": "str"} for name in ("acceptance_image", "pool_label")},
+    **{name: {"type": "str"} for name in ("marker", "acceptance_image", "pool_label")},
     "namespace": {"type": "str", "default": "kube-system"},
+    "deadline": {"type": "int", "default": 300},
+    "delete_others": {"type": "bool", "default": True},
+    **{name: {"type": "bool", "default": False} for name in ("last", "only_wait", "patient")},
 }
+
+
+def prove(api: Api, params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    prover = Prover(api, params)
+    if check_mode:
+        prover.rehearse()
+    else:
+        prover.advance(params["timeout"])
+        if params["last"]:
+            prover.give_up()
+    return {
+        "changed": not check_mode,
+        "details": prover.details,
+        "failures": prover.failures,
+        "intruders": prover.intruders,
+        "pending": prover.pending,
+        "speeds": prover.speeds,
+    }
 
 
 def operate(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     api, operation = Api(params), params["operation"]
+    if operation == "smoke":
+        return prove(api, params, check_mode)
     trials = Trials(api, params)
     if operation == "hold":
         return {"changed": False, **trials.hold(params["nodes"], check_mode)}
@@ -98,7 +174,8 @@ def operate(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
 
 
 def main() -> None:
-    module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
+    required = [("operation", "smoke", ("wanted", "marker"))]
+    module = AnsibleModule(ARGUMENT_SPEC, required_if=required, supports_check_mode=True)
     run_module(module, lambda: operate(module.params, module.check_mode))
 
 

@@ -32,7 +32,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 files:
-  description: The inventory and then its copies, as M(gpufleet.cluster.files_info) returns them.
+  description: The inventory and then its copies, as M(gpufleet.cluster.files) returns them.
   returned: success
   type: list
   elements: dict

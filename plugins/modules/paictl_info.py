@@ -49,7 +49,7 @@ pulled:
   returned: when O(pull=true) and O(content=true)
   type: dict
 files:
-  description: By name, those two files on the dev box, as M(gpufleet.cluster.files_info) returns them.
+  description: By name, those two files on the dev box, as M(gpufleet.cluster.files) returns them.
   returned: when O(content=true)
   type: dict
 pending:

@@ -56,7 +56,7 @@ options:
     type: dict
     default: {}
   caught_up:
-    description: The hosts that have taken a change, each with its receipt from M(gpufleet.cluster.slurm_conf_sync).
+    description: The hosts that have taken a change, each with its receipt from M(gpufleet.cluster.slurmd).
     type: dict
     default: {}
 """

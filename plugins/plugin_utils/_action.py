@@ -5,14 +5,16 @@ from __future__ import annotations
 import getpass
 import os
 import socket
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Callable, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._errors import FleetError
 from . import _hostlist
+
+T = TypeVar("T")
 
 
 class FleetAction(ActionBase):
@@ -27,6 +29,8 @@ class FleetAction(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         self.task_vars = task_vars or {}
+        # What the modules have found out about the host, such as its Python, for the task's result.
+        self.facts: dict[str, Any] = {}
         options = dict(self._task.args)
         if self.argument_spec is not None:
             _validation, options = self.validate_argument_spec(self.argument_spec)
@@ -37,13 +41,40 @@ class FleetAction(ActionBase):
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
 
+    @property
+    def is_planning(self) -> bool:
+        return bool(self._task.check_mode)
+
+    def variable(self, name: str, host: str) -> Any:
+        # An unanswered survey question would hide the inventory's value. This process ends with the task.
+        extra = self._task.get_variable_manager().extra_vars
+        if name in extra and not is_set(extra[name]):
+            del extra[name]
+        layers = (self.task_vars["hostvars"][host], self.task_vars)
+        return next(filter(is_set, (self._templar.template(layer[name]) for layer in layers if name in layer)), None)
+
     def execute(self, module: str, options: dict[str, Any]) -> dict[str, Any]:
-        """Run one of this collection's modules on the task's host and return its result, failed or not."""
-        given = {name: value for name, value in options.items() if value is not None}
+        """Run a module on the task's host and return its result, failed or not. A short name is this collection's."""
         # A module logs its options to the host's journal, and no_log does not mask a nested value of several lines.
-        variables = {**self.task_vars, "ansible_no_target_syslog": True} if "edits" in given else self.task_vars
-        result: dict[str, Any] = self._execute_module(f"gpufleet.cluster.{module}", given, task_vars=variables)
+        has_files = options.get("edits") or options.get("files")
+        variables = {**self.task_vars, "ansible_no_target_syslog": True} if has_files else self.task_vars
+        result: dict[str, Any] = self._execute_module(_full_name(module), _given(options), task_vars=variables)
         result.pop("invocation", None)
+        self.facts.update(result.get("ansible_facts", {}))
+        return result
+
+    def call(self, module: str, options: dict[str, Any]) -> dict[str, Any]:
+        """Like require, but through the module's action plugin if it has one, as a task would."""
+        loader, task = self._shared_loader_obj.action_loader, self._task.copy()
+        if not loader.has_plugin(_full_name(module)):
+            return self.require(module, options)
+        task.action, task.args = _full_name(module), _given(options)
+        shared = {name: getattr(self, f"_{name}") for name in ("connection", "play_context", "loader", "templar")}
+        action = loader.get(task.action, task=task, shared_loader_obj=self._shared_loader_obj, **shared)
+        result: dict[str, Any] = action.run(task_vars=self.task_vars)
+        self.facts.update({**getattr(action, "facts", {}), **result.get("ansible_facts", {})})
+        if result.pop("failed", False):
+            raise FleetError.from_result(result)
         return result
 
     def require(self, module: str, options: dict[str, Any], secret: bool = False) -> dict[str, Any]:
@@ -60,11 +91,24 @@ class FleetAction(ActionBase):
         return result
 
 
+def _full_name(module: str) -> str:
+    return module if "." in module else f"gpufleet.cluster.{module}"
+
+
+def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def is_set(value: object) -> bool:
+    """AWX sends an unanswered question as an empty string."""
+    return value is not None and not (isinstance(value, str) and not value.strip())
+
+
 @contextmanager
-def in_check_mode(action: FleetAction) -> Iterator[None]:
+def in_check_mode(action: FleetAction, is_on: bool = True) -> Iterator[None]:
     """The modules that the action runs meanwhile make their checks and change nothing."""
     task = action._task
-    was, task.check_mode = task.check_mode, True
+    was, task.check_mode = task.check_mode, task.check_mode or is_on
     try:
         yield
     finally:
@@ -88,7 +132,7 @@ def operator(task_vars: dict[str, Any]) -> str:
     return f"{os.environ.get('SUDO_USER') or getpass.getuser()}@{socket.gethostname().partition('.')[0]}"
 
 
-def retry_on_conflict(plan_and_apply: Callable[[], dict[str, Any]], attempts: int = 3) -> dict[str, Any]:
+def retry_on_conflict(plan_and_apply: Callable[[], T], attempts: int = 3) -> T:
     """Plans are made here and applied on the host, which refuses one that a concurrent change has outdated."""
     while True:
         try:

@@ -2,22 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ..module_utils._errors import FleetError, despite_failures, raise_failures
 from ._action import FleetAction
 from ._kubernetes import connection
-from ._needs import Needs
-
-Failures = dict[str, dict[str, str]]
-
-SURVEY_SPEC = {
-    "settings": {"type": "dict", "required": True},
-    "needs": {"type": "dict", "required": True},
-    "survey": {"type": "dict", "required": True},
-}
+from .platform import Failures, Member, Site, Survey
 
 
 def read_nodes(action: FleetAction, settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -60,38 +51,30 @@ def conclude(failures: Failures, **result: Any) -> dict[str, Any]:
     return raise_failures({**result, "failures": failures})
 
 
-class Survey:
-    """The result of the Kubernetes survey, on its way through the layers above."""
+class Extension:
+    """A survey of Kubernetes on its way through the layers above. As a context, it turns an error into a warning
+    in the workflows that need nothing of those layers.
+    """
 
-    def __init__(self, action: FleetAction, options: Mapping[str, Any]) -> None:
-        self.action = action
-        self.settings: Mapping[str, Any] = options["settings"]
-        self.needs = Needs(**options["needs"])
-        self.result: dict[str, Any] = {"notes": [], "remnants": [], **options["survey"]}
-        self.may_settle = self.needs.enrolls and not action._task.check_mode
+    def __init__(self, site: Site, survey: Survey) -> None:
+        self.action, self.settings, self.needs, self.survey = site.action, site.settings, site.needs, survey
+        self.may_settle = site.needs.enrolls and not site.check_mode
 
-    @property
-    def members(self) -> dict[str, Any]:
-        return dict(self.result["members"])
-
-    def add(self, key: str, values: Any) -> None:
-        known = self.result[key]
-        self.result[key] = (
-            {**known, **values} if isinstance(values, Mapping) else list(dict.fromkeys([*known, *values]))
-        )
+    def add_remnants(self, names: Iterable[str]) -> None:
+        self.survey.remnants = list(dict.fromkeys([*self.survey.remnants, *names]))
 
     def warn(self, text: str) -> None:
-        self.add("obstacles" if self.needs.overview else "notes", [text])
+        (self.survey.obstacles if self.needs.overview else self.survey.notes).append(text)
 
     def read_again(self) -> None:
         """After other work on the cluster has ended."""
-        self.result["members"] = read_nodes(self.action, self.settings)
+        self.survey.records = read_nodes(self.action, self.settings)
+        self.survey.members = {name: Member.from_dict(node) for name, node in self.survey.records.items()}
 
-    @contextmanager
-    def tolerating(self) -> Iterator[None]:
-        try:
-            yield
-        except FleetError as error:
-            if self.needs.enrolls:
-                raise
+    def __enter__(self) -> Extension:
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> bool:
+        if is_tolerated := isinstance(error, FleetError) and not self.needs.enrolls:
             self.warn(str(error))
+        return is_tolerated

@@ -39,7 +39,7 @@ def read(action: FleetAction, paths: Sequence[str], missing_ok: bool = False) ->
     """One entry for each path. Two paths that lead to one file give equal entries."""
     if not paths or not all(paths):
         raise FleetError("No file is named.", "Set path.")
-    found = action.require("files_info", {"paths": list(paths), "missing_ok": missing_ok}, secret=True)["files"]
+    found = action.require("files", {"paths": list(paths), "missing_ok": missing_ok}, secret=True)["files"]
     files: dict[str, TextFile] = {}
     for file in found:
         files.setdefault(file["real_path"], TextFile.received(file))
@@ -50,7 +50,7 @@ def write(action: FleetAction, texts: Mapping[TextFile, str], backup: bool = Tru
     """Write every new text or none, and return the backups. A file that changed since it was read is a conflict."""
     if action._task.check_mode or not changed(texts):
         return []
-    return list(action.require("files_write", {"edits": edits(texts), "backup": backup}, secret=True)["backups"])
+    return list(action.require("files", {"edits": edits(texts), "backup": backup}, secret=True)["backups"])
 
 
 def edits(texts: Mapping[TextFile, str]) -> list[dict[str, str]]:

@@ -30,7 +30,7 @@ class Needs:
     enrolls: bool = False
     # It publishes members' capabilities for their own sake.
     publishes: bool = False
-    # How it repairs a machine, in waves: reboot, tasks or replace. Empty if it does not.
+    # How it repairs a machine: reboot, tasks or replace. Empty if it does not.
     repair: str = ""
     # What becomes of the nodes' devices in Placement: present, reserved or absent.
     devices: str = "present"

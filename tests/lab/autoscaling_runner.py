@@ -4,7 +4,8 @@ import importlib
 import json
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible_collections.gpufleet.cluster.plugins.module_utils._autoscaling import adapter_state, hpa, rollout, survey
+from ansible_collections.gpufleet.cluster.plugins.module_utils._autoscaling import hpa, survey
+from ansible_collections.gpufleet.cluster.plugins.modules import prometheus_adapter
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._autoscaling import settings
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._autoscaling.runner import Runner
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._autoscaling.workflow import Autoscaling
@@ -13,8 +14,7 @@ _LOGIC = {
     "custom_metric_info": lambda api, options, _check: survey.wait_for_values(api, options),
     "gpu_workload_info": lambda api, options, _check: survey.describe(api, options),
     "kubernetes_hpa": hpa.manage,
-    "prometheus_adapter_config": rollout.carry_out,
-    "prometheus_adapter_info": lambda api, options, _check: adapter_state.describe(api, options),
+    "prometheus_adapter": prometheus_adapter.operate,
 }
 
 

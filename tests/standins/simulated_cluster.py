@@ -1,12 +1,11 @@
-"""Plays a workflow in this process, in its playbook's order, on a cluster that is only a dictionary."""
+"""Plays a workflow in this process, as the engine schedules it, on a cluster that is only a dictionary."""
 
 import json
+import math
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
-import yaml
-from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError, raise_failures
+from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet import marking, owed
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.budget import Budget
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.marker import NEVER_OPENED, intent_of, is_unproven
@@ -15,33 +14,56 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._speed import mea
 from ansible_collections.gpufleet.cluster.plugins.module_utils._speed.trial import Trial
 from ansible_collections.gpufleet.cluster.plugins.module_utils._text import failure
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._benchmarking import benchmark
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import gate, in_a_play, plans, report, steps
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.begin import begin
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import (
+    acts,
+    clock,
+    gate,
+    in_a_play,
+    on_cluster,
+    plans,
+    report,
+    schedule,
+    tickets,
+    waiting,
+)
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import record as recording
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.begin import begin as begin_on
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.context import Context
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.record import READS_CLUSTER, record
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.run import Run, now
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.problem import problem_of
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.run import NodeRun, Run, now
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.steps import CLUSTER, NOWHERE, STEPS
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._rounds import Rounds
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils.platform import Outcome
 
 from .fabric import Fabric
 
 CHECKOUT = Path(__file__).parents[2]
-PLAYBOOKS = {"sweep": "health_sweep.yml", "publish": "publish_capabilities.yml", "status": "status.yml"}
-WAVE, TURN = (
-    [next(iter(task["vars"].items())) for task in yaml.safe_load(path.read_text()) if "vars" in task]
-    for path in (CHECKOUT / "roles/fleet/tasks/wave.yml", CHECKOUT / "roles/fleet/tasks/turn.yml")
-)
+# A Wednesday, at noon in UTC.
+NOON = 1798632000
+
+SAME_AS = {
+    **dict.fromkeys(("resurvey", "admit"), "survey"),
+    **dict.fromkeys(("identify", "witness"), "machine"),
+    "cluster": "close",
+    "seal": "stamp",
+    "plan_benchmark": "benchmark",
+}
 
 
-@cache
-def _playbook(name):
-    return yaml.safe_load((CHECKOUT / "playbooks" / name).read_text())
+def begin(run, context):
+    """The real platform says which steps there are."""
+    run.cluster["orchestrator"] = "slurm"
+    begin_on(run, context, lambda run: on_cluster.platform_of(run, None))
 
 
-def plays(name):
-    """Each play's variable, which says whether it is a plain step or a guarded act, with the step's name."""
-    for play in _playbook(name):
-        imported = play.get("ansible.builtin.import_playbook")
-        yield from play["vars"].items() if "vars" in play else plays(imported) if imported else ()
+def record(run, step, host, result, context=None):
+    """One step's result, as a module would return it."""
+    result = json.loads(json.dumps(result))
+    if STEPS[step].place is not CLUSTER or STEPS[step].is_hook:
+        recording.on_hosts(run, step, {host: [result]})
+        return
+    problem = None if result.get("failures") else problem_of(step, result)
+    recording.on_cluster(run, step, (Outcome if problem else STEPS[step].returns).of(result), problem, context)
 
 
 def job(number, ends=""):
@@ -74,6 +96,7 @@ class Cluster:
         # By host: its own values in a role.
         self.own = {}
         self.fabric = Fabric(size + 1)
+        self.time = NOON
 
     @staticmethod
     def member(name, **values):
@@ -124,6 +147,7 @@ class Cluster:
             variables, {name: dict(self.host_variables) for name in (*hosts, "localhost")}, {}, typed=self.typed
         )
         run = Run(workflow, now(), "me", check, "ctl", inventory=hosts, limit=limit, batch=list(batch))
+        clock.now = lambda: self.time
         try:
             if batch:
                 in_a_play.select(run, context, {host: {**variables, **self.own.get(host, {})} for host in batch})
@@ -131,86 +155,91 @@ class Cluster:
         except FleetError as error:
             run.nodes.clear()
             run.stop(error)
-        return run, (self._role if batch else self._play)(run, context)
+        return run, self._play(run, context)
 
     def _play(self, run, context):
-        for kind, step in plays(PLAYBOOKS.get(run.workflow, f"{run.workflow}_nodes.yml")):
-            if kind == "_fleet_act":
-                yield from self._act(run, step, steps.hosts_for_act(run, step))
-            elif step == "wave":
-                yield from self._roll(run)
-            elif kind == "_fleet_step" and step != "report":
-                yield from self._take(run, step, steps.hosts(run, step), context if step in READS_CLUSTER else None)
+        while step := schedule.next_step(run):
+            if step == schedule.PAUSE:
+                self.pass_time(run.wake_at - self.time)
+            elif step in acts.ON_THE_MACHINE:
+                yield from self._in_turns(run, step)
+            elif STEPS[step].place is CLUSTER and not STEPS[step].is_hook:
+                yield from self._on_cluster(run, step, context if step in recording.READS_CLUSTER else None)
+            else:
+                yield from self._on_hosts(run, step, tickets.for_step(run, step, "ctl"))
         # As AWX hands it on.
         self.saved = json.loads(json.dumps(plans.make(run), sort_keys=True)) if plans.can_be_applied(run) else None
         report.conclude(run)
 
-    def _role(self, run, context):
-        while any((due := [in_a_play.next_step(run, host) for host in run.batch].pop()).values()):
-            if due["act"]:
-                yield from self._act(run, due["act"], run.batch)
-            else:
-                hosts = [host for host in steps.hosts(run, due["step"], run.batch[0]) if host in run.batch]
-                assert hosts, f"{due} would be asked for again and again"
-                yield from self._take(run, due["step"], hosts, context if due["step"] in READS_CLUSTER else None)
-        report.conclude(run)
+    def pass_time(self, seconds):
+        self.time += seconds
 
     def role(self, name, *batch, **variables):
         """The hosts that fail in it, with why."""
         run = self.play(name, batch=batch, **variables)
         return {host: why for host in batch if (why := in_a_play.objection(run, host))}
 
-    def _roll(self, run):
-        for wave in run.waves if steps.hosts(run, "wave") else ():
-            for host in wave:
-                record(run, "wave", host, {})
-            for kind, step in WAVE:
-                yield from self._act(run, step, wave) if kind == "_fleet_act" else self._among(run, step, wave, wave[0])
+    def _in_turns(self, run, act):
+        for turn in schedule.turns(run, act, self.forks):
+            asking = f"{act}:{acts.MACHINE}"
+            if act in acts.NEED_EMPTY:
+                yield from self._on_hosts(run, asking, tickets.for_nodes(run, asking, [n for n in turn if n.steps]))
+            else:
+                yield asking
+                self.meanwhile.pop(asking, lambda: None)()
+                recording.on_hosts(run, asking, {node.host: [{}] for node in turn})
+            if run.due(f"{act}:{acts.CLUSTER}"):
+                yield from self._on_cluster(run, f"{act}:{acts.CLUSTER}")
+            if STEPS[act].place is not NOWHERE:
+                yield from self._on_hosts(run, act, tickets.for_nodes(run, act, run.due(act)))
 
-    def _act(self, run, act, play):
-        turns = {}
-        for host in play:
-            turns.setdefault(steps.turn_of(run, act, host, play, self.forks), []).append(host)
-        turns.pop(None, None)
-        for first, hosts in turns.items():
-            for _kind, step in TURN:
-                yield from self._among(run, step.replace("{{ _fleet_act }}", act), hosts, first)
+    def _on_cluster(self, run, step, context=None):
+        seconds = waiting.begin_look(run, step) if step in waiting.STEPS else 0
+        yield step
+        nodes = on_cluster.nodes_for(run, step)
+        given = {"nodes": nodes.names, "markers": nodes.each("marker"), "batch": nodes, "seconds": seconds}
+        record(run, step, "ctl", self._do(run, step, given), context)
 
-    def _among(self, run, step, hosts, anchor):
-        yield from self._take(run, step, [host for host in steps.hosts(run, step, anchor) if host in hosts])
+    def _on_hosts(self, run, step, given):
+        replies = {host: [] for host in given}
+        for host, ticket in json.loads(json.dumps(given)).items():
+            name = ticket.get("node", {}).get("name", host)
+            for one in ticket["steps"]:
+                yield one
+                replies[host].append(self._do(run, one, {"nodes": [name], **ticket, "name": name, "host": host}))
+                if problem_of(one, replies[host][-1]):
+                    break
+        if replies:
+            recording.on_hosts(run, step, json.loads(json.dumps(replies)))
 
-    def _take(self, run, step, hosts, context=None):
-        for host in list(hosts):
-            yield step
-            self.meanwhile.pop(step, lambda: None)()
-            given = steps.inputs(run, step, host)
-            if steps.STEPS[step].on_each_host and host in self.unreachable:
-                record(run, step, host, {"unreachable": True, "msg": "no route"})
-                continue
-            do = getattr(self, f"_{steps.STEPS[step].file or step}", lambda *_: {})
-            try:
-                result = {**do(run, given), **self.results.get(step, {})}
-            except FleetError as error:
-                result = error.as_result()
-            if steps.STEPS[step].changes and not step.endswith(":machine"):
-                self.changes.append((step, [name for name in given["nodes"] if name not in result.get("failures", ())]))
-                self.most_out = max(self.most_out, len(self.closed))
-                if len(self.changes) == self.dies_after:
-                    raise Killed
-            record(run, step, host, json.loads(json.dumps(result)), context)
+    def _do(self, run, step, given):
+        self.meanwhile.pop(step, lambda: None)()
+        if given.get("host") in self.unreachable:
+            return {"unreachable": True, "msg": "no route"}
+        half = step.partition(":")[2]
+        do = getattr(self, f"_{SAME_AS.get(half or step, half or step)}", lambda *_: {})
+        try:
+            result = {**do(run, given), **self.results.get(step, {})}
+        except FleetError as error:
+            result = error.as_result()
+        if STEPS[step].changes and half != acts.MACHINE and step != "admit":
+            self.changes.append((step, [name for name in given["nodes"] if name not in result.get("failures", ())]))
+            self.most_out = max(self.most_out, len(self.closed))
+            if len(self.changes) == self.dies_after:
+                raise Killed
+        return result
 
-    def _survey(self, _run, _given):
+    def _survey(self, run, _given):
         members = {name: vars(member) for name, member in self.members.items()}
-        return {"members": members, "cluster": {"name": self.name}, "facts": {}, "obstacles": []}
+        if run.needs.leaves and "after_leave" in run.settings["hooks"]:
+            run.owed = [name for name in self.owed if name not in members]
+        return {"members": members, "cluster": {"name": self.name}, "departed": run.owed, "unfinished": run.owed}
+
+    def _provision(self, run, given):
+        return self._survey(run, given)
 
     def _machine(self, _run, given):
-        return self.describe_machine(self.addresses.get(given["node"], given["node"]), given["needs_empty"])
-
-    def _witness(self, _run, given):
-        reached = (host for host in given["witnesses"] if host not in self.unreachable)
-        return {
-            "results": [{"item": host, **self.describe_machine(self.addresses.get(host, host))} for host in reached]
-        }
+        return self.describe_machine(self.addresses.get(given["name"], given["name"]), given.get("needs_empty"))
 
     def describe_machine(self, name, with_work=False):
         machine = {"hostname": name, "names": [], "machine_id": f"id-{name}", "system_uuid": "", "boot_id": f"b-{name}"}
@@ -224,17 +253,16 @@ class Cluster:
     def _sample(self, _run, _given):
         return {"verdict": "pass", "profile": {}}
 
-    def _preflight(self, run, given):
-        node = run.nodes[given["node"]]
-        node.gpus, node.checks = self.gpus.get(node.name), []
-        node.profile = {"version": 1, "model": "H100"} if node.name in self.speeds else {}
-        is_in_use = self.members.get(node.name, Member("")).busy and not given["settings"]["preflight"].get(
-            "in_service"
-        )
-        if check := self.faults.get(node.name) or "gpu_processes" * is_in_use:
-            node.checks = [{"name": check, "status": "fail", "message": "broken", "remedy": "Mend it."}]
-            raise FleetError(**gate.objection(node))
-        return {}
+    def _preflight(self, _run, given):
+        node = NodeRun(**given["node"])
+        profile = {"version": 1, "model": "H100"} if node.name in self.speeds else {}
+        is_in_use = self.members.get(node.name, Member("")).busy and not node.settings["preflight"].get("in_service")
+        check = self.faults.get(node.name) or "gpu_processes" * is_in_use
+        node.checks = [{"name": check, "status": "fail", "message": "broken", "remedy": "Mend it."}] * bool(check)
+        result = {"gpus": self.gpus.get(node.name), "profile": profile, "checks": node.checks}
+        if objection := gate.objection(node):
+            raise FleetError(**objection, **result)
+        return result
 
     def _plan_leave(self, _run, _given):
         return {
@@ -253,7 +281,7 @@ class Cluster:
         Budget(run.settings["max_unavailable"]).check(self.members.values(), names)
         for name in (name for name in names if not self.members[name].foreign or run.settings["take_over"]):
             self.write(name, given["markers"][name]["text"] or self.members[name].reason)
-        return raise_failures({**self._busy(given), "failures": failures})
+        return {**self._busy(given), "failures": failures}
 
     def _mark(self, _run, given):
         failures = self._lost(given)
@@ -262,16 +290,16 @@ class Cluster:
                 continue
             if marker["reclose"] or not self.members[name].open:
                 self.write(name, marker["text"])
-        return raise_failures({**self._busy(given), "failures": failures})
+        return {**self._busy(given), "failures": failures}
 
-    def _wait(self, _run, given):
+    def _wait(self, run, given):
+        if given["seconds"]:  # Nothing happens here by itself, so the next deadline might as well be now.
+            self.pass_time(min(run.wake_at or math.inf, *(node.deadline for node in run.due("wait"))) - self.time)
         if unknown := [name for name in given["nodes"] if name not in self.members]:
             raise FleetError(f"Slurm has no node named {unknown[0]}.", "Check the names.")
         opened = [name for name in given["nodes"] if self.members[name].open]
         why = {**failure("Somebody opened it.", "Ask them."), "found": "opened"}
         return {**self._busy({"nodes": set(given["nodes"]) - set(opened)}), "failures": dict.fromkeys(opened, why)}
-
-    _recheck = _wait
 
     def _busy(self, given):
         return {"busy": {name: one.jobs for name, one in self.members.items() if one.busy and name in given["nodes"]}}
@@ -284,20 +312,24 @@ class Cluster:
         return {**self._wait(run, given), "disturbed": ended}
 
     def _reboot(self, _run, given):
-        member = self.members[self.addresses.get(given["node"], given["node"])]
+        member = self.members[self.addresses.get(given["name"], given["name"])]
         assert (member.open, member.busy) == (False, False)
         self.faults[member.name] = self.after_reboot.get(member.name)
         return {}
 
     def _stamp(self, _run, given):
-        self.stamps[given["node"]] = given["stamp"]
+        self.stamps[given["name"]] = given["stamp"]
         return {"node": {"stamp": given["stamp"]}}
 
-    def _owed(self, _run, given):
-        return owed.change(given["owed"], lambda: self.owed, lambda names: setattr(self, "owed", names))
+    def _owe(self, _run, given, verb="add"):
+        change = {"add": [], "drop": [], verb: given["nodes"]}
+        return owed.change(change, lambda: self.owed, lambda names: setattr(self, "owed", names))
+
+    def _discharge(self, run, given):
+        return self._owe(run, given, "drop")
 
     def _start(self, _run, given):
-        self.members.setdefault(given["node"], self.member(given["node"], open=False, never_opened=True))
+        self.members.setdefault(given["name"], self.member(given["name"], open=False, never_opened=True))
         return {}
 
     def _await_driver(self, run, given):
@@ -319,7 +351,7 @@ class Cluster:
                 self.write(name, run.settings["joining_marker"])
                 failures.update(self._smoke(name))
         speeds = {name: self.speeds[name] for name in given["nodes"] if name in self.speeds and name not in failures}
-        return raise_failures({"failures": failures, "speeds": speeds, "known_speeds": self._exchange(speeds)})
+        return {"failures": failures, "speeds": speeds, "known_speeds": self._exchange(speeds)}
 
     def _exchange(self, speeds):
         self.stored_speeds.update(speeds)
@@ -327,7 +359,7 @@ class Cluster:
 
     def _benchmark(self, run, given):
         only_plan = bool(run.due("plan_benchmark"))
-        return benchmark(Rounds(self._trials, {}, given["settings"]), given, only_plan)
+        return vars(benchmark(Rounds(self._trials, {}, run.settings), given["batch"], run.settings, only_plan))
 
     def _trials(self, options):
         if options["operation"] == "hold":
@@ -354,7 +386,7 @@ class Cluster:
         failures = self._lost(given)
         for name in (name for name in given["nodes"] if name not in failures):
             self.set(name, open=True, intent=None, reason="", never_opened=False, lifted="")
-        return raise_failures({**self._busy(given), "failures": failures})
+        return {**self._busy(given), "failures": failures}
 
     def _leave(self, _run, given):
         for name in given["nodes"]:

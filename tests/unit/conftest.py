@@ -1,9 +1,16 @@
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet import owed
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import speeds, unproven
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import clock
 
 
 @pytest.fixture(autouse=True)
 def controllers_notes_in_a_scratch_folder(tmp_path, monkeypatch):
     for notes in (owed, speeds, unproven):
         monkeypatch.setattr(notes, "PATH", tmp_path / notes.PATH.name)
+
+
+@pytest.fixture(autouse=True)
+def real_time(monkeypatch):
+    """A simulated cluster brings its own clock."""
+    monkeypatch.setattr(clock, "now", clock.now)

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import roles
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import variables as declared
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.steps import STEPS
 
 CHECKOUT = Path(__file__).parents[2]
@@ -35,7 +35,7 @@ def test_the_clone_links_are_still_links():
 
 
 def test_docs_and_messages_name_only_variables_that_exist():
-    known = {*roles.every_spec(roles.CLUSTER), *roles.every_spec(roles.HOST)}
+    known = {*declared.every_spec(declared.CLUSTER), *declared.every_spec(declared.HOST)}
     files = [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md"), *CHECKOUT.glob("plugins/**/*.py")]
     named = {name for path in files for name in re.findall(r"\bfleet_(?!hook_)\w+\b(?!{)", path.read_text())}
     assert named - known - set(MODULES) == set()

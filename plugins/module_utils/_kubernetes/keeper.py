@@ -9,6 +9,7 @@ from __future__ import annotations
 import secrets
 from typing import Any, Collection, Mapping
 
+from . import smoke_pod
 from .api import Api, Object, each
 from .nodes import Node
 from .pod_rules import KEEPER_LABEL, SMOKE_LABEL
@@ -19,6 +20,8 @@ _KEPT_OFF = (
     [{"key": "statefulset.kubernetes.io/pod-name", "operator": "Exists"}],
 )
 _REFUSED = (400, 403, 422)
+# A dead kubelet would never confirm.
+_GRACE_SECONDS = 0
 
 
 def post(api: Api, options: Mapping[str, Any], nodes: Mapping[str, Node]) -> None:
@@ -28,13 +31,16 @@ def post(api: Api, options: Mapping[str, Any], nodes: Mapping[str, Node]) -> Non
     holding = {_node_of(pod): pod for pod in keepers if _holds(pod, nodes[_node_of(pod)])}
     bare = [node for name, node in nodes.items() if name not in holding]
     each(lambda node: _create(api, path, _describe(node, options["image"])), bare)
-    each(lambda pod: _delete(api, pod), [pod for pod in keepers if holding.get(_node_of(pod)) is not pod])
+    each(
+        lambda pod: smoke_pod.delete(api, pod, _GRACE_SECONDS),
+        [pod for pod in keepers if holding.get(_node_of(pod)) is not pod],
+    )
 
 
 def dismiss(api: Api, names: Collection[str]) -> None:
     """In any namespace, as the run that left them may have had another."""
     keepers = _on(names, api.items("/api/v1/pods", labelSelector=KEEPER_LABEL)) if names else []
-    each(lambda pod: _delete(api, pod), keepers)
+    each(lambda pod: smoke_pod.delete(api, pod, _GRACE_SECONDS), keepers)
 
 
 def _on(names: Collection[str], pods: list[Object]) -> list[Object]:
@@ -57,12 +63,6 @@ def _create(api: Api, path: str, pod: Object) -> None:
     critical = {**pod, "spec": {**pod["spec"], "priorityClassName": "system-node-critical"}}
     if api.call("POST", path, critical, also=[409, *_REFUSED]).status in _REFUSED:
         api.call("POST", path, pod, also=[409, *_REFUSED])
-
-
-def _delete(api: Api, pod: Object) -> None:
-    """With no grace, as a dead kubelet would never confirm."""
-    metadata = pod["metadata"]
-    api.delete("/api/v1/namespaces/{namespace}/pods/{name}".format_map(metadata), metadata["uid"], gracePeriodSeconds=0)
 
 
 def _describe(node: Node, image: str) -> Object:

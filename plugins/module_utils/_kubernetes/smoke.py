@@ -28,7 +28,7 @@ class Prover:
     def __init__(self, api: Api, options: Mapping[str, Any]) -> None:
         self._api = api
         self._options = options
-        self._wanted: dict[str, Mapping[str, Any]] = dict(options["nodes"])
+        self._wanted: dict[str, Mapping[str, Any]] = dict(options["wanted"])
         self._pods = f"/api/v1/namespaces/{options['namespace']}/pods"
         self._dra_version = ""
         self.details: dict[str, str] = {}

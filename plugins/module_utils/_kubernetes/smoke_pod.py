@@ -62,9 +62,9 @@ def needs_claim(node: Node, wanted: Mapping[str, Any]) -> bool:
     return bool(node.devices) and not is_by_plugin and list(wanted["limits"]) == [WHOLE_GPUS]
 
 
-def delete(api: Api, pod: Object) -> None:
+def delete(api: Api, pod: Object, grace_seconds: int = 1) -> None:
     path = "/api/v1/namespaces/{namespace}/pods/{name}".format_map(pod["metadata"])
-    api.delete(path, pod["metadata"]["uid"], gracePeriodSeconds=1)
+    api.delete(path, pod["metadata"]["uid"], gracePeriodSeconds=grace_seconds)
 
 
 def _mapping(container: object) -> Object:

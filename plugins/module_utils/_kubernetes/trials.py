@@ -13,7 +13,7 @@ from ansible.module_utils.common.dict_transformations import dict_merge
 from .._errors import FleetError
 from .._fleet.marking import may_prove
 from .._fleet.member import describe_jobs
-from .._speed.trial import Trial, not_run
+from .._speed.trial import Trial, lost
 from . import devices, hold, pod_rules, smoke_pod
 from .api import Api, Object, each
 from .gang import Gang
@@ -85,7 +85,7 @@ class Trials:
             return str(made["metadata"]["name"])
 
         output = self._log if is_across else lambda pod: smoke_pod.last_message(pod["status"])
-        gangs = [Gang(list(group), timeout, floor, start, output, self._lost(group)) for group in groups]
+        gangs = [Gang(list(group), timeout, floor, start, output, lost(group, self._why_not)) for group in groups]
         try:
             for _ in POLLING.rounds():
                 listed = {pod["metadata"]["name"]: pod for pod in self._own_pods()}
@@ -96,7 +96,7 @@ class Trials:
             self._delete(self._own_pods())
         self._read(list(self._nodes))
         found = [(gang.nodes, gang.trial) for gang in gangs if gang.trial]
-        return [trial if trial.passed else self._lost(group) or trial for group, trial in found]
+        return [trial if trial.passed else lost(group, self._why_not) or trial for group, trial in found]
 
     def intruders(self) -> dict[str, list[dict[str, str]]]:
         found = {name: [pod.summary() for pod in node.intruders] for name, node in self._nodes.items()}
@@ -106,10 +106,6 @@ class Trials:
         self._nodes = read(self._api, names, rules=pod_rules.table(self._options["pod_rules"]))
         if not all(map(_whole_gpus, self._nodes.values())):
             self._dra_version = devices.add_devices(self._api, self._nodes)
-
-    def _lost(self, group: Sequence[str]) -> Trial | None:
-        reasons = {name: why for name in group if (why := self._why_not(name))}
-        return not_run(list(reasons), next(iter(reasons.values()))) if reasons else None
 
     def _why_not(self, name: str) -> str:
         node, marker = self._nodes.get(name), self._options["marker"]
@@ -126,7 +122,7 @@ class Trials:
 
     def _wanted(self, name: str) -> Mapping[str, Any]:
         count = _whole_gpus(self._nodes[name])
-        return dict(self._options["wanted"].get(name, {"gpus": count, "limits": {WHOLE_GPUS: count}}))
+        return dict((self._options["wanted"] or {}).get(name, {"gpus": count, "limits": {WHOLE_GPUS: count}}))
 
     def _by_claim(self, name: str) -> bool:
         return smoke_pod.needs_claim(self._nodes[name], self._wanted(name))

@@ -13,7 +13,7 @@ from typing import Any, Container, Mapping, Sequence
 
 from .._errors import FleetError
 from .._fleet.member import describe_jobs
-from .._speed.trial import Trial, not_run
+from .._speed.trial import Trial, lost
 from . import reservation, topology
 from .client import Slurm
 from .model import BENCHMARK_PREFIX, Node
@@ -119,8 +119,7 @@ class Bench:
 
 
 def _lost(group: Sequence[str], nodes: Mapping[str, Node], ours: Container[str] = ()) -> Trial | None:
-    reasons = {name: why for name in group if (why := _why_not(nodes.get(name), ours))}
-    return not_run(list(reasons), next(iter(reasons.values()))) if reasons else None
+    return lost(group, lambda name: _why_not(nodes.get(name), ours))
 
 
 def _why_not(node: Node | None, ours: Container[str]) -> str:

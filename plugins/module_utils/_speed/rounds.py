@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+OPERATIONS = ["hold", "measure", "across", "release"]
 ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
-    "operation": {"type": "str", "required": True, "choices": ["hold", "measure", "across", "release"]},
+    "operation": {"type": "str", "required": True, "choices": OPERATIONS},
     "attempt": {"type": "str", "required": True},
     "nodes": {"type": "list", "elements": "str", "default": []},
     "sets": {"type": "list", "elements": "list", "default": []},

@@ -39,6 +39,12 @@ def not_run(nodes: Sequence[str], why: str) -> Trial:
     return Trial(False, why, lost=list(nodes))
 
 
+def lost(group: Sequence[str], why_not: Callable[[str], str]) -> Trial | None:
+    """None unless there is a reason against one of the nodes."""
+    reasons = {name: why for name in group if (why := why_not(name))}
+    return not_run(list(reasons), next(iter(reasons.values()))) if reasons else None
+
+
 def judge(succeeded: bool, last_words: str, output: str, size: int, floor: float | None) -> Trial:
     """For a job that ran on `size` nodes."""
     if not succeeded:

@@ -8,9 +8,9 @@ write names the version that it was planned from, so runs need no lock.
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Callable
+from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
 
@@ -33,7 +33,7 @@ class AdapterChange:
     place: Mapping[str, Any]
 
     def read(self, **options: Any) -> Result:
-        return self.runner.run("prometheus_adapter_info", {**self.place, **options})
+        return self.runner.run("prometheus_adapter", {**self.place, **options})
 
     def read_settled(self, **options: Any) -> Result:
         def attempt() -> Result:
@@ -137,7 +137,7 @@ class AdapterChange:
     def _write(self, found: Result, content: str, owned: Mapping[str, Any], pending: Result | None) -> Result:
         wanted = {"content": content, "owned": owned, "pending": pending}
         write = {**wanted, "resource_version": found["resource_version"]}
-        written = self.runner.run("prometheus_adapter_config", {**self.place, "write": write})
+        written = self.runner.run("prometheus_adapter", {**self.place, "write": write})
         return {**found, **wanted, "resource_version": written["resource_version"]}
 
     def _settle(self, found: Result) -> str:
@@ -188,7 +188,7 @@ class AdapterChange:
         def watch(phase: str, what: str, seconds: int) -> Result:
             def look(limit: int) -> Result:
                 asked = {**options, **(first.pop() if first else {}), "wait_while": phase, "timeout": limit}
-                return self.runner.run("prometheus_adapter_config", asked)
+                return self.runner.run("prometheus_adapter", asked)
 
             return self.runner.wait(look, lambda seen: f"{what}: {seen['detail']}" * (seen["phase"] == phase), seconds)
 

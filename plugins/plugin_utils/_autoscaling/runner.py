@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Callable, Dict
+from typing import Any
 
 from ansible.utils.display import Display
 
@@ -15,7 +15,7 @@ from .._action import FleetAction
 from .._duration import clock
 from .._waiting import slices
 
-Result = Dict[str, Any]
+Result = dict[str, Any]
 
 
 @dataclass

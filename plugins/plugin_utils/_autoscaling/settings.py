@@ -18,8 +18,8 @@ from ...module_utils._autoscaling.workload import Workload
 from ...module_utils._errors import FleetError
 from ...module_utils._options import accepted
 from .. import _duration
-from .._engine import roles
-from .._engine.settings import is_set
+from .._action import is_set
+from .._engine.variables import CLUSTER, COLLECTION, spec
 from .._lines import Frame
 from .._yaml.tree import parse
 from .presets import PRESETS
@@ -36,8 +36,8 @@ _SEE = "See docs/autoscaling.md for what it takes."
 
 @lru_cache
 def _spec() -> dict[str, Any]:
-    declared = yaml.safe_load((roles.FOLDER / "gpu_autoscaling/meta/argument_specs.yml").read_text())
-    own, shared = declared["argument_specs"]["main"]["options"], roles.spec("kubernetes", roles.CLUSTER)
+    declared = yaml.safe_load((COLLECTION / "roles/gpu_autoscaling/meta/argument_specs.yml").read_text())
+    own, shared = declared["argument_specs"]["main"]["options"], spec("kubernetes", CLUSTER)
     nested = {name: {**own[name], "options": options} for name, options in _NESTED.items()}
     return {**own, **nested, **{name: shared.get(name, {"type": "str"}) for name in ACCESS}}
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Callable
+from typing import Any
 
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
@@ -16,8 +16,8 @@ from ...module_utils._errors import FleetError
 from ...module_utils._options import accepted
 from ...module_utils._text import some
 from .. import _duration
+from .._action import is_set
 from .._engine.inventory import Inventory
-from .._engine.settings import is_set
 
 PREFIX = "spark_instance_group_"
 _CONTROLLER = f"{PREFIX}controller"

@@ -3,29 +3,30 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ...module_utils._errors import FleetError
 from ...module_utils._text import some
 from .. import _hostlist
-from . import capabilities, markers, plans, roles, scope, settings
+from ..platform import Platform, Survey
+from . import capabilities, markers, plans, scope, settings, variables
 from .context import Context
 from .inventory import Inventory
 from .planner import Planner
-from .roles import CLUSTER, HOST
 from .run import NodeRun, Run
 from .selection import is_by_state
+from .variables import CLUSTER, HOST
 from .workflow import ONLY_FOR_REMOVING, nothing_selected
 
 _NEW_NODES = "new_nodes"
 
 
-def begin(run: Run, context: Context) -> None:
-    first = settings.read(roles.spec("fleet", CLUSTER), *context.layers(run.anchor))
+def begin(run: Run, context: Context, load: Callable[[Run], Platform]) -> None:
+    first = settings.read(variables.spec("fleet", CLUSTER), *context.layers(run.anchor))
     run.report_dir = _report_dir(first["report_dir"])
     if plan := _plan_to_apply(run, first["plan"], context):
-        first = settings.read(roles.spec("fleet", CLUSTER), *context.layers(run.anchor))
+        first = settings.read(variables.spec("fleet", CLUSTER), *context.layers(run.anchor))
     names = plans.names(plan, run.inventory) if plan else _names(run, first, context.groups)
     if run.flow.has_a_default and not (plan or first["nodes"] or first["group"] or run.limit):
         settings.refuse_unknown(context.typed)
@@ -44,7 +45,7 @@ def begin(run: Run, context: Context) -> None:
         capabilities.prepare(run)
         if "localhost" in run.nodes:
             run.nodes["localhost"].host = "localhost"
-        Planner(run, {"members": {}}, context).plan_without_cluster()
+        Planner(run, Survey(members={}), context).plan_without_cluster()
         return
 
     in_cluster = set(run.inventory)
@@ -53,12 +54,8 @@ def begin(run: Run, context: Context) -> None:
     platform, controller, witness = scope.platform_and_controller(
         context, hosts[:1] if cluster_group else hosts, inventory
     )
-    run.roles = [platform]
-    grows = run.needs.joins and first["count"] is not None
-    if grows or (run.needs.joins and not (run.nodes or plan)):
-        _refuse_growing(run, first)
-    values = settings.read(roles.every_spec(CLUSTER), *context.layers(controller, witness))
-    values.update(settings.read(roles.every_spec(HOST), *context.layers(controller)))
+    values = settings.read(variables.every_spec(CLUSTER), *context.layers(controller, witness))
+    values.update(settings.read(variables.every_spec(HOST), *context.layers(controller)))
     run.carried = {name: values[name] for name in plans.CARRIED}
     if plan:
         plans.refuse_other_variables(plan, values)
@@ -73,6 +70,12 @@ def begin(run: Run, context: Context) -> None:
     run.reason = run.settings["reason"]
     run.settings["joining_marker"] = markers.joining(run)
     run.flow.settle(run)
+    parts = load(run)
+    run.supplied, run.checks = list(parts.operations), parts.checks
+    run.controller = {"host": controller, "become": parts.become}
+    grows = run.needs.joins and first["count"] is not None
+    if grows or (run.needs.joins and not (run.nodes or plan)):
+        _refuse_growing(run, first)
     run.anchor = controller if run.limit is None or controller in run.limit else run.anchor
     if plan and not (run.nodes or grows):
         run.unchecked_plan = None
@@ -121,7 +124,7 @@ def _names(run: Run, given: Mapping[str, Any], groups: Mapping[str, Sequence[str
 
 
 def _refuse_growing(run: Run, given: Mapping[str, Any]) -> None:
-    if not roles.supplier(run.roles, "provision"):
+    if "provision" not in run.supplied:
         raise FleetError(*ONLY_FOR_REMOVING)
     if run.limit is not None:
         raise FleetError("--limit would leave out the machines that this run creates.", "Drop it.")

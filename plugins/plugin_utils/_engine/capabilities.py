@@ -10,6 +10,7 @@ from ...module_utils._capabilities.offer import Offer
 from ...module_utils._capabilities.request import Request, explain
 from ...module_utils._errors import FleetError
 from ...module_utils._fleet.member import Member
+from ..platform import Change
 from .run import NodeRun, Run
 
 _LEFT_OUT = "left out"
@@ -68,11 +69,11 @@ def take_facts(run: Run, node: NodeRun, facts: Mapping[str, Any]) -> None:
         node.skip("publish")
 
 
-def take_publication(run: Run, step: str, node: NodeRun, result: Mapping[str, Any]) -> None:
-    """From a batch step's result: whether the node's capabilities change, or need no step of their own."""
-    if node.name in result.get("published", ()):
+def take_publication(run: Run, step: str, node: NodeRun, change: Change) -> None:
+    """From a batch step: whether the node's capabilities change, or need no step of their own."""
+    if node.name in change.published:
         node.skip("publish")
-    if run.needs.publishes and node.name in result.get("changed_nodes", ()):
+    if run.needs.publishes and node.name in change.changed_nodes:
         node.outcome = "published"
     elif step == "plan_publish":
         node.skip("publish")

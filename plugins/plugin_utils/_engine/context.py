@@ -11,10 +11,10 @@ from typing import Any
 from ansible.errors import AnsibleError
 
 from ...module_utils._errors import FleetError
-from .._action import FleetAction
-from . import gate, recipe, roles, settings
-from .roles import PREFIX
+from .._action import FleetAction, is_set
+from . import gate, recipe, settings
 from .run import Run
+from .variables import HOST, PREFIX, every_spec
 
 _PLAN = f"{PREFIX}plan"
 
@@ -42,7 +42,7 @@ class Context:
         variables, template = action.task_vars, action._templar.template
         # An unanswered survey question would hide the inventory's value. This process ends with the task.
         extra = action._task.get_variable_manager().extra_vars
-        blank = {name for name, value in extra.items() if name.startswith(PREFIX) and not settings.is_set(value)}
+        blank = {name for name, value in extra.items() if name.startswith(PREFIX) and not is_set(value)}
         for name in blank:
             del extra[name]
         # A plan quotes files and the cluster, and that text must not run as a template.
@@ -65,7 +65,7 @@ class Context:
 
     def value(self, host: str, name: str) -> str:
         found = (layer[name] for layer in self.layers(host) if name in layer)
-        return str(next(filter(settings.is_set, found), "")).strip()
+        return str(next(filter(is_set, found), "")).strip()
 
     def address(self, host: str) -> str:
         return self.value(host, "ansible_host") or host
@@ -81,9 +81,11 @@ class Context:
                 node.facts["inputs"] = self._digest(inputs, node.host) if inputs else ""
                 node.address = self.address(node.host)
                 node.settings = settings.read(
-                    roles.every_spec(roles.HOST), self.by_host.get(node.host, {}), *self.layers(node.host)
+                    every_spec(HOST), self.by_host.get(node.host, {}), *self.layers(node.host)
                 )
-                node.settings["preflight"] = gate.options(node.settings, run.roles or [run.settings["platform"]])
+                node.settings["preflight"] = gate.options(
+                    node.settings, run.checks if run.needs.cluster else run.settings["platform"]
+                )
 
     def _digest(self, inputs: recipe.Inputs, host: str) -> str:
         own = self._known[host]

@@ -6,11 +6,14 @@ import atexit
 import os
 import shutil
 import sys
+from collections.abc import Mapping
 from functools import lru_cache
+from typing import Any
 
 from ansible import constants
 from ansible.utils.display import Display
 
+from ...module_utils._errors import FleetError
 from . import plans, report
 from . import run as runs
 from .run import Run
@@ -23,8 +26,11 @@ CUT_SHORT = (
 _LABELS = {"report": "Report: ", "page": "Page:   ", "plan": "To apply this plan, run again with -e fleet_plan="}
 
 
-def end(run: Run, with_diffs: bool) -> tuple[list[str], dict[str, str]]:
+def end(run: Run, with_diffs: bool, variables: Mapping[str, Any]) -> tuple[list[str], dict[str, str]]:
     """Return what failed, and the paths that were written."""
+    last = variables.get("_fleet", {})
+    if "cohort" not in last and "msg" in last and (run.chores or run.next_steps()):  # Ansible could not start it.
+        run.stop(FleetError(f"{run.controller['host']}: {last['msg']}", "Fix that, then run again."))
     plan = plans.make(run) if plans.can_be_applied(run) else None
     report.conclude(run)
     Display().display(f"\n{summary(run, with_diffs)}\n\n".replace("\n\n\n", ""))
@@ -50,7 +56,7 @@ def _end_unreported() -> None:
     if run is None or run.reported:
         return
     run.error = f"{run.error} {CUT_SHORT}".strip()
-    problems, _paths = end(run, with_diffs=True)
+    problems, _paths = end(run, True, {})
     Display().display("\nFAILED: " + "\n".join(problems), color=constants.COLOR_ERROR)
     # Ansible may be about to exit with 0. Its own clean-up would have come after this.
     shutil.rmtree(constants.DEFAULT_LOCAL_TMP, ignore_errors=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +24,10 @@ _BASELINE_FORMAT = 1
 _MOST_PEERS = 32
 
 
-def options(settings: Mapping[str, Any], roles: Sequence[str]) -> dict[str, Any]:
+def options(settings: Mapping[str, Any], platform: str | None) -> dict[str, Any]:
     """A host's options for gpu_preflight, checked before anything runs."""
     from_variables = {
-        "platform": next((role for role in roles if role in PLATFORMS), None),
+        "platform": platform if platform in PLATFORMS else None,
         "expected_gpus": settings["expected_gpus"],
         "baseline": _load_baseline(settings["baseline"]) if settings["baseline"] else None,
     }
@@ -82,9 +82,17 @@ def members_to_sample(run: Run) -> list[str]:
     ]
 
 
+def take_samples(run: Run, results: Mapping[str, Mapping[str, Any]]) -> None:
+    for host, result in results.items():
+        if result.get("verdict", "fail") == "fail":
+            run.note(f"{host} could not be read, so no node was compared with it.")
+        else:
+            run.profiles[host] = result["profile"]
+
+
 def sample_now(run: Run) -> None:
-    """A wave's play holds no other host, so a repair reads members of its nodes' types before the first."""
-    wanting = [node for node in run.due("wave") if selection.will_run("peers", _settings(node))]
+    """A roll reads members of its nodes' types once, before it has changed any."""
+    wanting = [node for node in run.due("queue") if selection.will_run("peers", _settings(node))]
     hosts = [host for kind in {node.member.gpu_type for node in wanting} for host in run.models.get(kind, ())]
     run.models = {}
     if hosts and not run.check_mode:

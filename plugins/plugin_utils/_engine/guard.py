@@ -11,6 +11,7 @@ from typing import Any
 
 from ...module_utils._fleet.member import describe_jobs
 from ...module_utils._text import failure, some
+from ..platform import Outcome
 from . import acts, identity, markers
 from .run import NodeRun, Run
 
@@ -56,16 +57,16 @@ def claim(run: Run, node: NodeRun) -> str:
     return (node.held or "") if _work_in_the_way(run, node) else markers.under_way(run, node)
 
 
-def take_cluster(run: Run, node: NodeRun, result: Result) -> Objection | None:
-    act, refused = node.steps[0], result["failures"].get(node.name)
+def take_cluster(run: Run, node: NodeRun, outcome: Outcome) -> Objection | None:
+    act, refused = node.steps[0], outcome.failures.get(node.name)
     if refused and refused.get("found") == "gone" and (node.held is None or act == "leave"):
         node.passed.append(acts.CLUSTER)  # It has not joined yet, or its Node went with its instance.
         return None
     if refused:
         return dict(refused)
     markers.note_written(run, node, claim(run, node))
-    node.jobs = result["busy"].get(node.name, [])
-    if act in acts.NEED_EMPTY and node.name in result["busy"]:
+    node.jobs = outcome.busy.get(node.name, [])
+    if act in acts.NEED_EMPTY and node.name in outcome.busy:
         cause = f"It has started {describe_jobs(node.jobs)}."
         return {**failure(cause, "It stays closed. Run again to wait for that."), "outcome": "draining"}
     if work := _work_in_the_way(run, node):

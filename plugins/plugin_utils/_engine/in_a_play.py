@@ -1,7 +1,6 @@
 """The roles preflight, drain and resume: a workflow on those hosts of the operator's own play that enter the role.
 
-A `when`, a `rescue` or a failure can keep any host of Ansible's batch out, so each one says that it is there: as it
-enters, and as it asks for each next step.
+A `when`, a `rescue` or a failure can keep any host of Ansible's batch out, so each one says that it is there.
 """
 
 from __future__ import annotations
@@ -16,15 +15,12 @@ from ...module_utils._errors import FleetError
 from ...module_utils._fleet.member import Member
 from ...module_utils._text import some
 from .. import _hostlist
-from . import acts, report, roles, scope
+from .._action import is_set
+from . import report, scope, variables
 from .context import Context
 from .inventory import Inventory
 from .run import Run, scratch_file
-from .settings import is_set
-from .steps import STEPS
 
-# A task file can include itself some 240 times, and no route has a quarter as many steps.
-_MOST_ROUNDS = 150
 _RANDOM_DIGITS = 6
 
 Entered = dict[str, Mapping[str, Any]]
@@ -41,10 +37,10 @@ def entering() -> Iterator[Entered]:
 
 def select(run: Run, context: Context, entered: Entered) -> None:
     """Make these hosts the selection, each with its own values for what may differ by host."""
-    run.batch, by_host = list(entered), roles.every_spec(roles.HOST)
+    run.batch, by_host = list(entered), variables.every_spec(variables.HOST)
     run.id = f"{run.id[:_RANDOM_DIGITS]}{_playbooks_process():x}"
     first = entered[run.batch[0]]
-    for name in sorted(roles.every_spec(roles.CLUSTER).keys() - by_host.keys()):
+    for name in sorted(variables.every_spec(variables.CLUSTER).keys() - by_host.keys()):
         if other := next((host for host in entered if entered[host].get(name) != first.get(name)), None):
             raise FleetError(f"{name} differs between {run.batch[0]} and {other}.", "Give a batch one value.")
     if is_set(first.get("fleet_plan")):
@@ -79,43 +75,11 @@ def may_go_on_with(run: Run, member: Member) -> bool:
     return process == _playbooks_process() or not is_running(process)
 
 
-def next_step(run: Run, host: str) -> dict[str, str]:
-    """As `step` or as `act`, with the other empty. The first host to ask in a round settles it for all."""
-    asked = run.asked[host] = run.asked.get(host, 0) + 1
-    if all(asked > times for other, times in run.asked.items() if other != host):
-        _drop([other for other in run.batch if run.asked.get(other, 0) < asked - 1], run)
-        if asked > _MOST_ROUNDS:
-            run.stop(FleetError("The role makes no progress.", "Take any keyword that skips its tasks off it."))
-        run.step = _choose(run)
-    return {"step": "" if run.step in acts.ALL else run.step, "act": run.step if run.step in acts.ALL else ""}
-
-
-def _drop(lost: list[str], run: Run) -> None:
-    run.batch = [host for host in run.batch if host not in lost]
-    for node in (node for node in run.nodes.values() if node.host in lost and node.steps):
-        report.give_up(node)
-
-
-def _choose(run: Run) -> str:
-    """Plans go first, and then a step that no node is yet to reach."""
-    routes = [node.steps for node in run.nodes.values() if node.steps]
-    heads = [
-        step
-        for step in run.next_steps()
-        if (STEPS[step].tasks_from != "none" or step in acts.ALL) and not (STEPS[step].changes and run.check_mode)
-    ]
-
-    def rank(step: str) -> tuple[object, ...]:
-        return STEPS[step].changes, any(step in route[1:] and route[0] != step for route in routes), step
-
-    return next(iter(run.chores), "") or min(heads, key=rank, default="")
-
-
 def objection(run: Run, host: str) -> str:
     """Why the operator's next task must not run on this host."""
     node = next((node for node in run.nodes.values() if node.host == host), None)
     if run.error or node is None:
         return f"{host}: {run.error or 'It is not among the nodes that fleet_select leaves.'}"
-    if node.failed or node.outcome == "draining":
+    if node.failed or node.outcome in ("draining", "pending"):
         return f"{host}: {node.detail.rstrip('.')}. {node.remedy}"
     return "\n".join(problem for problem in report.failures(run) if problem.startswith(f"{node.name}: "))

@@ -7,7 +7,7 @@ from pathlib import Path
 from ansible import context
 from ansible.errors import AnsibleError
 
-from . import roles
+from . import variables
 
 _LISTING = ("listhosts", "listtasks", "listtags", "syntax")
 
@@ -27,6 +27,7 @@ def refuse_partial() -> None:
 
 
 def _is_ours(playbook: str) -> bool:
-    return playbook.startswith("gpufleet.cluster.") or Path(playbook).resolve().parent == roles.FOLDER.with_name(
-        "playbooks"
+    return (
+        playbook.startswith("gpufleet.cluster.")
+        or Path(playbook).resolve().parent == variables.COLLECTION / "playbooks"
     )

@@ -22,9 +22,9 @@ def expect_as_before(node: NodeRun) -> None:
 
 def open_after(run: Run, node: NodeRun, steps: list[str], outcome: str) -> None:
     opens = run.settings["open"]
-    if run.later:
-        first = steps.index("prove")
-        steps = [*steps[:first], "await_driver", "discover", "preflight", "compare", *steps[first:]]
+    again = [*["await_driver"] * run.awaits_driver, "discover", "preflight", "compare"] if run.later else []
+    first = steps.index("prove")
+    steps = [*steps[:first], *again, "try_out", *steps[first:]]
     node.steps = route(run, node, *steps, *(("before_open", "offer", "open") if opens else ("mark",)))
     node.marker = markers.joining(run)
     node.outcome = outcome if opens else "held"

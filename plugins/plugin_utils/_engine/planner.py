@@ -2,30 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping
-from typing import Any
+from collections.abc import Container
 
-from ...module_utils._errors import FleetError
 from ...module_utils._fleet.budget import Budget
 from ...module_utils._fleet.member import Member
-from ...module_utils._text import some
+from ..platform import Survey
 from . import gate, identity, in_a_play, markers, witnesses
 from .context import Context
 from .run import INTRUDED, NodeRun, Run
 from .selection import Selection
-from .steps import is_supplied
-
-# A route leaves out any other step that nothing supplies.
-_MANDATORY = ("close", "recheck", "wait", "force", "prove", "open", "mark")
 
 
 class Planner:
-    def __init__(self, run: Run, survey: Mapping[str, Any], context: Context) -> None:
+    def __init__(self, run: Run, survey: Survey, context: Context) -> None:
         self.run = run
         self.survey = survey
         self._context = context
-        self._members = {name: Member.from_dict(values) for name, values in survey["members"].items()}
-        self._incomplete = set(survey.get("incomplete", ()))
+        self._members = survey.members
+        self._incomplete = set(survey.incomplete)
 
     def plan_without_cluster(self) -> None:
         self._context.read_host_settings(self.run)
@@ -34,8 +28,8 @@ class Planner:
 
     def plan(self) -> None:
         run, flow, members = self.run, self.run.flow, self._members.values()
-        self._selection = Selection(run, self._members, self.survey, self._context)
-        self._check_platform()
+        self._selection = Selection(run, self.survey, self._context)
+        flow.check_platform(run)
         self._selection.select()
         if not run.needs.overview:
             run.gpus_before = sum(member.gpus for member in members if member.in_service)
@@ -44,7 +38,7 @@ class Planner:
         self._context.read_host_settings(run)
         for node in run.nodes.values():
             self._route(node, self._members.get(node.name))
-        if flow.calls_witnesses and self.survey.get("needs_witness") and run.next_steps():
+        if flow.calls_witnesses and self.survey.needs_witness and run.next_steps():
             witnesses.call(run, self._members, self._selection, list(self._context.groups.get("new_nodes", ())))
         if run.due("identify"):
             run.known_as = identity.index(run, members)
@@ -52,14 +46,6 @@ class Planner:
             closing = [node.name for node in run.nodes.values() if "close" in node.steps]
             Budget(run.settings["max_unavailable"]).check(members, closing)
         flow.after_planning(self)
-
-    def _check_platform(self) -> None:
-        if lacking := [step for step in _MANDATORY if not is_supplied(self.run, step)]:
-            raise FleetError(
-                f"The platform {self.run.settings['platform']} lacks the step {some(lacking)}, so no job is safe.",
-                "See docs/architecture.md for what a platform must supply.",
-            )
-        self.run.flow.check_platform(self.run)
 
     def _route(self, node: NodeRun, member: Member | None) -> None:
         run, flow = self.run, self.run.flow

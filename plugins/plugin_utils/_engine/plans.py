@@ -9,12 +9,12 @@ from typing import Any
 from ...module_utils._errors import FleetError
 from ...module_utils._options import validate
 from .. import _duration, _hostlist
+from .._action import is_set
 from .._local_file import read_bytes
 from . import scope
 from .context import Context
-from .roles import PREFIX
 from .run import NodeRun, Run
-from .settings import is_set
+from .variables import PREFIX
 
 FORMAT = 1
 

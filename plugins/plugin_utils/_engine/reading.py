@@ -3,68 +3,95 @@
 from __future__ import annotations
 
 import difflib
+from typing import Any
 
-from ...module_utils._errors import FleetError
-from ...module_utils._fleet.member import Member
-from . import staleness
-from .chores import take_peers
+from ..platform import Member, Outcome, Replacement, Survey
+from . import peers, staleness
 from .context import Context
 from .planner import Planner
-from .problem import Result
 from .run import INTRUDED, Run
 
 
-def take_reading(run: Run, step: str, result: Result, problem: dict[str, str] | None, context: Context) -> None:
-    if problem:
-        # Ansible's own words for an unreachable host or a missing Python do not say which host it is.
-        where = "" if "remedy" in result else f"{run.settings['controller']}: "
-        raise FleetError(where + problem["cause"], problem["remedy"])
+def take_reading(run: Run, step: str, survey: Survey, context: Context) -> None:
+    if survey.hosts:  # Their variables can be read only once Ansible has added them.
+        _add_hosts(run, survey.hosts)
+        members = {name: vars(member) for name, member in survey.members.items()}
+        run.postponed = {**vars(survey), "step": step, "members": members, "records": {}, "hosts": []}
+        return
     run.inventory = list(context.groups.get(run.settings["cluster_group"] or "all", run.inventory))
     if step == "survey":
-        run.cluster, run.facts, run.obstacles = result["cluster"], result["facts"], result["obstacles"]
-        run.roles, run.without = [*run.roles, *result.get("bases", ())], list(result.get("without", ()))
-        run.later = list(result.get("later", ()))
+        run.cluster.update(survey.cluster)
+        run.facts, run.obstacles = survey.facts, survey.obstacles
+        run.later, run.awaits_driver = survey.later, survey.awaits_driver
         if run.unchecked_plan:
             staleness.refuse_other_cluster(run, run.unchecked_plan)
-    if survey := run.flow.before_planning(run, step, result):
-        result = survey
-        Planner(run, result, context).plan()
+    if run.flow.plans_by(run, step, survey):
+        Planner(run, survey, context).plan()
         if step == "provision" and run.check_mode:  # Nobody knows the GPUs of machines that are yet to come.
             run.gpus_before = None
-    elif run.survey:  # It is taken up with the next reading.
-        return
     for name, node in run.nodes.items():
         if node.member.foreign and run.settings["take_over"] and node.steps:
             run.note(f"{name} is taken over from somebody who had closed it: {node.member.reason or node.member.state}")
-        node.facts.update(result.get("node_facts", {}).get(name, {}))
-    take_news(run, result)
-    run.error = run.error or result.get("shortfall") or ""
-    take_peers(run, run.flow.peers_to_update(run, result.get("peers", {})), "update_peers")
+        node.facts.update(survey.node_facts.get(name, {}))
+    take_news(run, survey)
+    run.error = run.error or survey.shortfall
+    peers.take(run, run.flow.peers_to_update(run, survey.peers), "update_peers")
 
 
-def take_second_reading(run: Run, result: Result) -> None:
+def take_postponed(run: Run, context: Context) -> None:
+    postponed, run.postponed, run.new_hosts = run.postponed, {}, []
+    if postponed:
+        take_reading(run, postponed["step"], Survey.of(postponed), context)
+
+
+def _add_hosts(run: Run, hosts: list[dict[str, Any]]) -> None:
+    ours = [run.settings["cluster_group"]] * bool(run.settings["cluster_group"])
+    run.new_hosts = [{**host, "groups": [*host["groups"], *ours]} for host in hosts]
+    run.chores["add_hosts"] = [run.anchor]
+
+
+def take_second_reading(run: Run, step: str, survey: Survey) -> None:
     """Other runs and people go on working while a sweep checks or a repair waits. Only the members count here."""
-    members = {name: Member.from_dict(values) for name, values in result["members"].items()}
-    run.keep_workers(members.values())
-    pairs = [(node, members.get(node.name) or Member(node.name, "gone", open=False)) for node in run.due("resurvey")]
+    run.keep_workers(survey.members.values())
+    nodes = run.due("queue" if step == "admit" else step)
+    pairs = [(node, survey.members.get(node.name) or Member(node.name, "gone", open=False)) for node in nodes]
     run.flow.reconsider(run, pairs)
-    take_news(run, result)
+    for node in run.due(step):
+        node.advance()
+    take_news(run, survey)
 
 
-def take_news(run: Run, result: Result) -> None:
-    run.plan += [line for line in result.get("plan", ()) if line not in run.plan]
-    run.backups += result.get("backups", ())
-    for name, jobs in result.get("intruders", {}).items():
+def take_successors(run: Run, replacement: Replacement) -> None:
+    successors = replacement.successors
+    for name, values in replacement.members.items():
+        node, now = run.nodes[name], Member.from_dict(values)
+        node.held, node.facts["identity"], node.deadline = now.hold, now.identity, 0
+        node.facts.pop("machine", None)
+    for name, successor in successors.items():
+        run.nodes[name].name = successor
+        run.disturb(successor, run.disturbed.pop(name, ()))
+        run.note(f"{successor} has replaced {name}.")
+    run.nodes = {node.name: node for node in run.nodes.values()}
+    for names in run.cluster.get("groups", {}).values():  # The budget's, for the nodes that are still to come.
+        names[:] = [successors.get(name, name) for name in names]
+    if replacement.hosts:
+        _add_hosts(run, replacement.hosts)
+
+
+def take_news(run: Run, outcome: Outcome, with_notes: bool = True) -> None:
+    run.plan += [line for line in outcome.plan if line not in run.plan]
+    run.backups += outcome.backups
+    for name, jobs in outcome.intruders.items():
         run.disturb(name, jobs, INTRUDED)
-    for name, jobs in result.get("disturbed", {}).items():
+    for name, jobs in outcome.disturbed.items():
         run.disturb(name, jobs)
-    for note in result.get("notes", ()):
+    for note in outcome.notes if with_notes else ():
         run.note(note)
 
 
-def take_diffs(run: Run, result: Result) -> None:
+def take_diffs(run: Run, outcome: Outcome) -> None:
     """Those of files, in which the editors have masked the secrets."""
-    for diff in result["diff"] if isinstance(result.get("diff"), list) else ():
+    for diff in outcome.diff:
         if path := diff.get("before_header"):
             before, after = (str(diff[key]).splitlines() for key in ("before", "after"))
             text = "\n".join(difflib.unified_diff(before, after, path, path, lineterm=""))

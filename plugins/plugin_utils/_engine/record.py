@@ -1,58 +1,89 @@
-"""Takes a step's result into the run, and moves its nodes on. docs/architecture.md lists the keys of a result."""
+"""Takes a step's outcome into the run, and moves its nodes on."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from ...module_utils._errors import FleetError
-from . import acts, capabilities, gate, guard, markers, reading, speed, staleness, steps, witnesses
-from .busy import still_busy
-from .chores import RECORDERS, take_peers
+from ..platform import Change, Outcome, Proof, Replacement, Survey
+from . import acts, capabilities, gate, guard, markers, peers, reading, speed, staleness, waiting, witnesses
 from .context import Context
-from .problem import Result, problem_of
+from .problem import LOST, Problem, Result, problem_of
+from .reading import take_news
 from .run import INTRUDED, NodeRun, Run
-from .steps import STEPS
+from .steps import HOSTS, STEPS
+
+__all__ = ["READS_CLUSTER", "decide", "hosts_added", "on_cluster", "on_hosts", "stopping", "take_news"]
 
 # A failure in one of these is about the node itself, and goes into its marker.
 _VERDICTS = (
-    *("preflight", "compare", "before_join", "prepare", "start", "await_driver", "prove", "enroll", "before_open"),
-    *("repair_tasks", "reboot", "stamp"),
+    *("preflight", "compare", "before_join", "prepare", "start", "confirm", "await_driver", "try_out", "prove"),
+    *("enroll", "before_open", "repair_tasks", "reboot", "stamp"),
 )
-_PLANS = ("plan_join", "plan_leave", "plan_publish")
-# These say which jobs are left, and a node that has some cannot go on.
-_NEED_EMPTY = ("recheck", "wait", "force")
-READS_CLUSTER = ("survey", "read_owed", "provision")
+_PROVING = ("await_driver", "try_out", "prove")
+READS_CLUSTER = ("survey", "provision")
 
 
-def record(run: Run, step: str, host: str, result: Result, context: Context | None = None) -> None:
-    """The steps in READS_CLUSTER need the context, as they may add hosts to the inventory."""
-    problem = problem_of(step, result)
+@contextmanager
+def stopping(run: Run) -> Iterator[None]:
     try:
-        if step in run.chores:
-            run.chores[step].remove(run.anchor if run.batch else host)
-            if not run.chores[step]:
-                del run.chores[step]
-            if context:
-                reading.take_reading(run, step, result, problem, context)
-            elif step == "witness":
-                witnesses.hear(run, result)
-            else:
-                RECORDERS[step](run, host, result, problem)
-        elif STEPS[step].on_each_host:
-            if node := steps.node_on(run, step, host):
-                _record_host(run, step, node, result, problem or result.get("failures", {}).get(node.name))
-        elif step == "resurvey" and not problem:
-            reading.take_second_reading(run, result)
-            for node in run.due(step):
-                _advance(node, run)
-        else:
-            _record_batch(run, step, result, problem)
-        _decide(run, sampled=step == "sample")
+        yield
     except FleetError as error:
         run.stop(error)
 
 
-def _decide(run: Run, sampled: bool) -> None:
+def on_cluster(run: Run, step: str, outcome: Outcome, problem: Problem | None, context: Context | None = None) -> None:
+    """The steps in READS_CLUSTER need the context."""
+    is_chore = run.chores.pop(step, None) is not None
+    with stopping(run):
+        if problem and is_chore:
+            raise FleetError(**problem)
+        if isinstance(outcome, Survey) and context:
+            reading.take_reading(run, step, outcome, context)
+        elif isinstance(outcome, Survey):
+            reading.take_second_reading(run, step, outcome)
+        elif step == "settle":
+            run.peers.clear()
+        else:
+            _record_batch(run, step, outcome, problem)
+        decide(run)
+
+
+def hosts_added(run: Run, context: Context) -> None:
+    del run.chores["add_hosts"]
+    with stopping(run):
+        reading.take_postponed(run, context)
+        decide(run)
+
+
+def on_hosts(run: Run, step: str, replies: Mapping[str, Sequence[Result] | None]) -> None:
+    """By host, a result for each of its ticket's steps that it came to; None if it left no reply."""
+    first = {host: (results or [LOST])[0] for host, results in replies.items()}
+    if STEPS[step].place is not HOSTS and step not in run.chores and step not in acts.ALL:
+        problem = next(filter(None, (problem_of(step, result) for result in first.values())), None)
+        result = {} if STEPS[step].is_hook or step == "notify" else next(iter(first.values()))
+        on_cluster(run, step, (Outcome if problem else STEPS[step].returns).of(result), problem)
+        return
+    with stopping(run):
+        if run.chores.pop(step, None):
+            _record_chore(run, step, first)
+        else:
+            for node in [node for node in run.due(step) if node.host in replies]:
+                _record_node(run, node, replies[node.host or ""] or [LOST])
+        decide(run, sampled=step == "sample")
+
+
+def _record_chore(run: Run, step: str, results: Mapping[str, Result]) -> None:
+    if step == "witness":
+        witnesses.hear(run, results)
+    elif step == "sample":
+        gate.take_samples(run, results)
+    else:
+        peers.take_results(run, step, results)
+
+
+def decide(run: Run, sampled: bool = False) -> None:
     """Take the decisions that wait for every node, and need no task of their own."""
     if run.known_as and not run.due("identify"):
         run.known_as = {}
@@ -62,18 +93,14 @@ def _decide(run: Run, sampled: bool) -> None:
         staleness.refuse(run, run.unchecked_plan)
         run.unchecked_plan = None
     for node in run.nodes.values():
-        if (
-            not node.steps
-            and "mark" not in (node.failed_step, *node.done)
-            and (marker := markers.after_work(run, node))
-        ):
+        is_given_up = not node.steps and "mark" not in (node.failed_step, *node.done)
+        if is_given_up and node.held and (marker := markers.after_work(run, node)):
             node.steps, node.marker = ["mark"], marker
     run.flow.wind_up(run)
 
 
 def _is_planned(run: Run) -> bool:
-    ahead = [*run.chores, *run.next_steps()]
-    return all(STEPS[step].changes or step == "provision" for step in ahead)
+    return all(STEPS[step].changes or step == "provision" for step in (*run.chores, *run.next_steps()))
 
 
 def _advance(node: NodeRun, run: Run) -> None:
@@ -85,7 +112,7 @@ def _advance(node: NodeRun, run: Run) -> None:
     elif step == "reboot":
         node.facts["rebooted_from"] = node.member.identity.get("boot_id", "")
     node.advance()
-    if node.steps[:2] in (["close", "prove"], ["close", "await_driver"]):
+    if node.steps[:1] == ["close"] and set(node.steps[1:2]).intersection(_PROVING):
         node.marker = markers.joining(run)
     elif node.steps == ["mark"] and not node.failed:
         node.marker, node.remedy = markers.held(run), "resume_nodes opens it."
@@ -104,25 +131,29 @@ def _fail(run: Run, node: NodeRun, found: Mapping[str, str], is_its_own: bool = 
         node.fail(found["cause"], found["remedy"], found.get("outcome", "failed"))
         node.held = None if "found" in found else node.held  # It is somebody else's now.
         if is_verdict and (node.before or "join" in node.done):
-            _mark_as_failed(run, node, found["cause"])
+            intent, flags = run.flow.verdict(run, node)
+            node.steps, node.marker = ["mark"], markers.verdict(run, node, intent, found["cause"], flags)
 
 
-def _mark_as_failed(run: Run, node: NodeRun, cause: str) -> None:
-    intent, flags = run.flow.verdict(run, node)
-    node.marker = markers.verdict(run, node, intent, cause, flags)
-    node.steps = ["mark"]
-
-
-def _record_host(run: Run, step: str, node: NodeRun, result: Result, problem: dict[str, str] | None) -> None:
-    if step.endswith(acts.MACHINE):
-        if found := guard.take_machine(run, node, result, problem):
+def _record_node(run: Run, node: NodeRun, results: Sequence[Result]) -> None:
+    if results[0] is LOST:
+        node.give_up(STEPS[node.steps[0]].title)
+    elif (step := node.next_step).endswith(acts.MACHINE):
+        if found := guard.take_machine(run, node, results[0], problem_of(step, results[0])):
             _fail(run, node, found, is_its_own=False)
-        return
-    if not run.flow.lets_begin(run, step, node):
-        return
+    else:
+        for step, result in zip(list(node.steps), results, strict=False):
+            if node.steps[:1] == [step]:
+                _record_host(run, step, node, result)
+
+
+def _record_host(run: Run, step: str, node: NodeRun, result: Result) -> None:
+    problem = problem_of(step, result)
     node.facts.update(result.get("node", {}))
+    if step == "preflight" and "checks" in result:
+        node.gpus, node.profile, node.checks = result["gpus"], result["profile"], result["checks"]
     if result.get("speed"):
-        problem = speed.after_smoke_job(run, [node], {"speeds": {node.name: result["speed"]}}).get(node.name)
+        problem = speed.after_smoke_job(run, [node], Proof(speeds={node.name: result["speed"]})).get(node.name)
     if found := guard.take_identity(run, node, result, problem) if step == "identify" else problem:
         _fail(run, node, found)
     else:
@@ -133,7 +164,8 @@ def _record_host(run: Run, step: str, node: NodeRun, result: Result, problem: di
 
 def _compare_when_ready(run: Run, sampled: bool) -> None:
     """Comparing needs every candidate's profile, and then the members'."""
-    if run.due("preflight") or "sample" in run.chores or not run.due("compare"):
+    heads = run.next_steps()
+    if "compare" not in heads or heads & {"discover", "preflight", "inspect"} or "sample" in run.chores:
         return
     if not sampled and (hosts := gate.members_to_sample(run)):
         run.chores["sample"] = hosts
@@ -146,25 +178,30 @@ def _compare_when_ready(run: Run, sampled: bool) -> None:
             _advance(node, run)
 
 
-def _record_batch(run: Run, step: str, result: Result, problem: dict[str, str] | None) -> None:
+def _record_batch(run: Run, step: str, outcome: Outcome, problem: Problem | None) -> None:
     due = run.due(step)
-    reading.take_news(run, result)
+    # What a wait says of its jobs matters only if they outlast it.
+    is_passing = step in waiting.STEPS and all(waiting.has_time(run, step, node) for node in due)
+    take_news(run, outcome, with_notes=not is_passing)
     if problem:
         _take_problem(run, step, problem)
     if step.startswith("plan_"):
-        reading.take_diffs(run, result)
-    if step == "prove" and "speeds" in result:
-        result = {**result, "failures": {**speed.after_smoke_job(run, due, result), **result["failures"]}}
-    for node in run.flow.take_batch(run, step, due, result):
-        node.facts.update(result.get("node_facts", {}).get(node.name, {}))
-        capabilities.take_publication(run, step, node, result)
-        _move_on(run, step, node, result)
-    run.flow.after_batch(run, result)
-    if "peers" in result:
-        take_peers(run, result["peers"], "check_peers" if step in _PLANS else "update_peers")
+        reading.take_diffs(run, outcome)
+    if step == "prove" and isinstance(outcome, Proof) and outcome.speeds is not None:
+        outcome.failures = {**speed.after_smoke_job(run, due, outcome), **outcome.failures}
+    for node in run.flow.take_batch(run, step, due, outcome):
+        node.facts.update(outcome.node_facts.get(node.name, {}))
+        if isinstance(outcome, Change):
+            capabilities.take_publication(run, step, node, outcome)
+        _move_on(run, step, node, outcome)
+    if isinstance(outcome, Replacement):
+        reading.take_successors(run, outcome)
+    elif isinstance(outcome, Change):
+        run.restarts |= outcome.restarts
+        peers.take(run, outcome.peers, "check_peers" if step.startswith("plan_") else "update_peers")
 
 
-def _take_problem(run: Run, step: str, problem: dict[str, str]) -> None:
+def _take_problem(run: Run, step: str, problem: Problem) -> None:
     """A batch that failed as a whole stops the run, unless no node depends on it."""
     if step == "notify" or (step == "mark" and all(node.failed for node in run.due(step))):
         run.note(f"{STEPS[step].title}: {problem['cause']}")
@@ -176,22 +213,22 @@ def _take_problem(run: Run, step: str, problem: dict[str, str]) -> None:
         raise FleetError(**problem)
 
 
-def _move_on(run: Run, step: str, node: NodeRun, result: Result) -> None:
-    refused = result.get("failures", {}).get(node.name)
+def _move_on(run: Run, step: str, node: NodeRun, outcome: Outcome) -> None:
+    refused, says_what_is_left = outcome.failures.get(node.name), step in (*waiting.STEPS, "force")
     if refused and refused.get("found") in ("opened", "lifted"):
-        _take_opening(run, node, refused["found"], result.get("busy", {}).get(node.name, []))
+        _take_opening(run, node, refused["found"], outcome.busy.get(node.name, []))
     if step.endswith(acts.CLUSTER):
-        if found := guard.take_cluster(run, node, result):
+        if found := guard.take_cluster(run, node, outcome):
             _fail(run, node, found, is_its_own=False)
-    elif refused and not (step == "release" and node.name in result.get("busy", ())):
+    elif refused:
         _fail(run, node, refused)
-    elif step in ("release", *_NEED_EMPTY) and node.name in result.get("busy", ()):
-        node.jobs = result["busy"][node.name]
-        still_busy(run, step, node)
+    elif says_what_is_left and node.name in outcome.busy:
+        node.jobs = outcome.busy[node.name]
+        waiting.still_busy(run, step, node)
     else:
-        if step in ("close", *_NEED_EMPTY):
-            node.jobs = result["busy"].get(node.name, [])
-        node.detail = result.get("details", {}).get(node.name, node.detail)
+        if step in ("close", "wait", "force"):
+            node.jobs = outcome.busy.get(node.name, [])
+        node.detail = outcome.details.get(node.name, node.detail)
         _advance(node, run)
 
 

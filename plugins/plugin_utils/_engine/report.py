@@ -55,9 +55,7 @@ def _plan_steps(run: Run) -> None:
         shown = (step for step in steps if step not in UNREMARKABLE)
         titles = [STEPS[step].phrase + " (result not known yet)" * (step in ("prove", "benchmark")) for step in shown]
         run.plan.append(f"{_hostlist.fold(names)}: {', '.join(titles)}")
-    if len(run.waves) > 1:
-        run.plan.append(f"in {len(run.waves)} waves: {some(map(_hostlist.fold, run.waves), 20)}")
-    if any("wait" in steps or "recheck" in steps for steps in by_route):
+    if any("wait" in steps for steps in by_route):
         wait, fate = clock(run.settings["drain_timeout"]), _ON_TIMEOUT[run.settings["on_timeout"]]
         run.plan.append(f"wait up to {wait} for jobs, then {fate}")
     if "update_peers" in run.chores:
@@ -72,18 +70,14 @@ def _conclude_node(run: Run, node: NodeRun) -> None:
         return
     if run.check_mode and node.steps and node.outcome in _VERBS:
         node.outcome = "would repair" if "stamp" in node.steps else f"would {_VERBS[node.outcome]}"
-    elif node.steps[:1] == ["wave"] and run.error and not run.check_mode:
+    elif node.steps[:1] == ["queue"] and run.error and not run.check_mode:
         node.finish("pending", "not begun", "Run again to go on.")
     elif node.steps and not run.check_mode:
-        give_up(node)
+        node.give_up(STEPS[node.steps[0]].title)
     elif node.outcome == "removed" and node.before and not node.host and is_supplied(run, "stop"):
         node.detail, node.remedy = "not in the inventory, so its services still run", "Stop and disable them."
     if node.jobs and not node.detail and run.flow.changes_nodes:
         node.detail = f"still runs {describe_jobs(node.jobs)}"
-
-
-def give_up(node: NodeRun) -> None:
-    node.fail(f"It was lost at the step '{STEPS[node.steps[0]].title}'.", "Check its connection, then run again.")
 
 
 def failures(run: Run) -> list[str]:

@@ -52,6 +52,9 @@ class NodeRun:
     # The halves of the guard that it has passed for its next step. One that has left the scheduler needs none.
     passed: list[str] = field(default_factory=list)
     is_guarded: bool = True
+    # Its step has found it busy, and waits until the deadline.
+    is_waiting: bool = False
+    deadline: float = 0
     jobs: list[dict[str, str]] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
     facts: dict[str, Any] = field(default_factory=dict)
@@ -83,7 +86,7 @@ class NodeRun:
 
     def advance(self) -> None:
         self.done.append(self.steps.pop(0))
-        self.passed = []
+        self.passed, self.is_waiting = [], False
         self.facts.pop("work", None)
 
     def has_changed(self, now: Member) -> bool:
@@ -95,6 +98,7 @@ class NodeRun:
 
     def finish(self, outcome: str, detail: str = "", remedy: str = "") -> None:
         self.steps, self.passed, self.outcome, self.detail, self.remedy = [], [], outcome, detail, remedy
+        self.is_waiting = False
 
     def skip(self, *steps: str) -> None:
         self.steps = [step for step in self.steps if step not in steps]
@@ -104,6 +108,9 @@ class NodeRun:
         self.finish(outcome, cause, remedy)
         self.failed = True
 
+    def give_up(self, title: str) -> None:
+        self.fail(f"It was lost at the step '{title}'.", "Check its connection, then run again.")
+
 
 @dataclass
 class Run:
@@ -111,7 +118,7 @@ class Run:
     started: str
     actor: str
     check_mode: bool
-    # The host whose plays do the cluster-wide steps, by delegation if --limit leaves out the controller.
+    # The host that every play has, and that runs the hooks for a whole batch: the controller, if --limit leaves it.
     anchor: str
     id: str = field(default_factory=lambda: secrets.token_hex(3))
     # In nanoseconds, which order runs that start in one second.
@@ -124,19 +131,18 @@ class Run:
     # The saved plan to apply. No step that changes anything runs until it is found current, and dropped from here.
     unchecked_plan: dict[str, Any] | None = None
     plan_made: str = ""
-    # The platform's role and those that it builds on, and the steps of theirs that it does without.
-    roles: list[str] = field(default_factory=list)
-    without: list[str] = field(default_factory=list)
+    # The platform's operations, the `host` that its batch steps run on and whether they `become`, and its `checks`.
+    supplied: list[str] = field(default_factory=list)
+    controller: dict[str, Any] = field(default_factory=lambda: {"host": "localhost", "become": False})
+    checks: str | None = None
     # The checks of what the cluster brings to a node only once that has joined.
     later: list[str] = field(default_factory=list)
+    awaits_driver: bool = False
     inventory: list[str] = field(default_factory=list)
     # The hosts that --limit leaves; None without one.
     limit: list[str] | None = None
     # In a role, the hosts of the operator's play that are taking it.
     batch: list[str] = field(default_factory=list)
-    # How often each of them has asked for the next step, and the last answer.
-    asked: dict[str, int] = field(default_factory=dict)
-    step: str = ""
     nodes: dict[str, NodeRun] = field(default_factory=dict)
     # Steps that are due for the run as a whole, with the hosts that still have to do them.
     chores: dict[str, list[str]] = field(default_factory=dict)
@@ -146,10 +152,18 @@ class Run:
     group_size: int = 0
     # What the budget needs to know of every member, in the workflows that decide late what to close.
     workers: list[dict[str, Any]] = field(default_factory=list)
-    # The hosts of each wave of a repair.
-    waves: list[list[str]] = field(default_factory=list)
+    # What the workflow's pacing remembers, when that must be asked again, and what it waits for until then.
+    pacing: dict[str, Any] = field(default_factory=dict)
+    wake_at: float = 0
+    waits_for: str = ""
+    # The last look at waiting nodes: its step, and when it began.
+    last_wait: str = ""
+    looked_at: float = 0
+    # Its change restarts services.
+    restarts: bool = False
     # Other hosts that must take a change, by inventory name.
     peers: dict[str, dict[str, Any]] = field(default_factory=dict)
+    all_peers: list[str] = field(default_factory=list)
     # Members that candidates could be compared with, and the profiles of those that were read.
     models: dict[str, list[str]] = field(default_factory=dict)
     profiles: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -157,8 +171,11 @@ class Run:
     known_as: dict[str, str] = field(default_factory=dict)
     # The hosts that are to show that the inventory is this cluster's, each with the member that it should be.
     witnesses: dict[str, dict[str, Any]] = field(default_factory=dict)
-    # The survey, while its planning waits for the list of nodes that are owed the after_leave hook.
-    survey: dict[str, Any] = field(default_factory=dict)
+    # Hosts that Ansible is to add, and the survey whose planning waits for that.
+    new_hosts: list[dict[str, Any]] = field(default_factory=list)
+    postponed: dict[str, Any] = field(default_factory=dict)
+    # Nodes that have left, and have not had the after_leave hook.
+    owed: list[str] = field(default_factory=list)
     # By node, the jobs that this run ended, requeued or evicted, or that got on too early, each with its `fate`.
     disturbed: dict[str, list[dict[str, str]]] = field(default_factory=dict)
     facts: dict[str, str] = field(default_factory=dict)
@@ -169,6 +186,7 @@ class Run:
     backups: list[str] = field(default_factory=list)
     # Why the whole run stopped.
     error: str = ""
+    is_stopped: bool = False
     artifacts: dict[str, Any] = field(default_factory=dict)
     reported: bool = False
 
@@ -179,6 +197,10 @@ class Run:
     @property
     def needs(self) -> Needs:
         return self.flow.needs(self.settings)
+
+    @property
+    def may_change(self) -> bool:
+        return not (self.check_mode or self.unchecked_plan)
 
     def next_steps(self) -> set[str]:
         return {node.steps[0] for node in self.nodes.values() if node.steps}
@@ -225,7 +247,7 @@ class Run:
         self.notes = [*(note for note in self.notes if note.partition("\n")[0] != heading), text]
 
     def stop(self, error: FleetError) -> None:
-        self.error = self.error or str(error)
+        self.error, self.is_stopped = self.error or str(error), True
         self.chores.clear()
         for node in self.nodes.values():
             if node.steps and not node.failed:
@@ -249,19 +271,19 @@ def _path() -> Path:
     return scratch_file("run.json")
 
 
-def _checks_path(run: Run, node: NodeRun) -> Path:
-    return scratch_file(f"checks-{run.id}-{quote(node.name, safe='')}.json")
+def _checks_path(run_id: str, node: NodeRun) -> Path:
+    return scratch_file(f"checks-{run_id}-{quote(node.name, safe='')}.json")
 
 
-def keep_checks(run: Run, node: NodeRun, checks: list[dict[str, str]]) -> None:
-    """Every task reads the run's file, and the passed checks of a thousand nodes would be most of it."""
-    _checks_path(run, node).write_text(json.dumps(checks))
+def keep_checks(run_id: str, node: NodeRun, checks: list[dict[str, str]]) -> None:
+    """The passed checks of a thousand nodes would be most of the run's file."""
+    _checks_path(run_id, node).write_text(json.dumps(checks))
     node.checks = [check for check in checks if check["status"] in ("warn", "fail")]
 
 
 def restore_checks(run: Run, node: NodeRun) -> None:
-    if _checks_path(run, node).exists():
-        kept = json.loads(_checks_path(run, node).read_text())
+    if _checks_path(run.id, node).exists():
+        kept = json.loads(_checks_path(run.id, node).read_text())
         node.checks = [*kept, *(check for check in node.checks if check not in kept)]
 
 

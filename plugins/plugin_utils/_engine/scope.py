@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from ...module_utils._errors import FleetError
 from ...module_utils._text import some
-from . import roles
+from .. import _platforms
+from . import variables
 from .context import Context
 from .inventory import Inventory
 from .run import Run
@@ -86,12 +87,8 @@ def platform_and_controller(context: Context, hosts: Sequence[str], inventory: I
         clusters = some(f"{host} ({platform}, {controller})" for (platform, controller), host in named.items())
         raise FleetError(f"One run acts on one cluster, and these differ: {clusters}.", "Narrow it with --limit.")
     (platform, given), witness = next(iter(named.items()), (("", ""), ""))
-    if platform not in roles.platforms():
-        raise FleetError(
-            f"fleet_platform is {repr(platform) if platform else 'not set'}.",
-            f"Set it in the inventory to one of: {', '.join(roles.platforms())}.",
-        )
-    given = given or roles.spec(platform, roles.CLUSTER).get("fleet_controller", {}).get("default", "")
+    _platforms.check_name(platform)
+    given = given or variables.spec(platform, variables.CLUSTER).get("fleet_controller", {}).get("default", "")
     controller = inventory.host(given) or (given if given == "localhost" else None)
     if not controller:
         raise FleetError(

@@ -12,6 +12,7 @@ from ...module_utils._errors import FleetError
 from ...module_utils._fleet.budget import Budget
 from ...module_utils._fleet.member import Member
 from ...module_utils._text import some
+from ..platform import Survey
 from . import capabilities
 from .context import Context
 from .inventory import Inventory, node_name, short
@@ -25,15 +26,16 @@ def is_by_state(settings: Mapping[str, Any]) -> bool:
 
 
 class Selection:
-    def __init__(self, run: Run, members: Mapping[str, Member], survey: Mapping[str, Any], context: Context) -> None:
+    def __init__(self, run: Run, survey: Survey, context: Context) -> None:
+        members = survey.members
         self.run = run
         self._settings = run.settings
         self._members = members
         self._context = context
         self.survey = survey
-        self._aliases: Mapping[str, str] = survey.get("aliases", {})
-        self._remnants = set(survey.get("remnants", ()))
-        self._gone = {*survey.get("departed", ()), *self._remnants, *(run.nodes if run.plan_made else ())}
+        self._aliases: Mapping[str, str] = survey.aliases
+        self._remnants = set(survey.remnants)
+        self._gone = {*survey.departed, *self._remnants, *(run.nodes if run.plan_made else ())}
         self._inventory = Inventory(run.inventory)
         self._member_names = Inventory(members)
         listed = {node_name(host): host for host in run.inventory}
@@ -44,7 +46,7 @@ class Selection:
         self._protected = {
             **{short(name): "a login node" for name in run.settings["login_nodes"]},
             short(run.settings["controller"]): "the controller",
-            **{short(name): role for name, role in survey.get("protected", {}).items()},
+            **{short(name): role for name, role in survey.protected.items()},
         }
 
     def select(self) -> None:
@@ -99,7 +101,7 @@ class Selection:
         """Every member, or those of fleet_group."""
         group = self._settings["group"]
         pool = [member for member in self._members.values() if not group or group in member.groups]
-        if not pool and group and group not in self.survey.get("groups", ()):
+        if not pool and group and group not in self.survey.groups:
             known = sorted({name for member in self._members.values() for name in member.groups})
             raise FleetError(f"No node is in a group named {group}.", f"Choose from {some(known, 30)}.")
         return pool

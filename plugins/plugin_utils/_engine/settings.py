@@ -8,7 +8,7 @@ import re
 import shlex
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache
 from typing import Any
 
 from ansible.module_utils.common.validation import check_type_dict
@@ -18,21 +18,17 @@ from ...module_utils._fleet.budget import Budget
 from ...module_utils._options import MOST_VALUES, accepted, refuse_unfit, validate
 from ...module_utils._speed.limits import Limits
 from .. import _duration, _hostlist
+from .._action import is_set
 from .._local_file import read_yaml
 from .._yaml.document import Document
 from .._yaml.tree import looks_like_yaml
-from . import roles
-from .roles import PREFIX
+from . import variables
+from .variables import PREFIX
 
 HOOKS = ("before_join", "before_open", "after_drain", "after_leave")
 _SELECTING = ("fleet_nodes", "fleet_group", "fleet_select")
 _MOST_IN_A_PLAN = 5_000_000
 _REMEDY = "See docs/variables.md for what it takes."
-
-
-def is_set(value: object) -> bool:
-    """AWX sends an unanswered question as an empty string."""
-    return value is not None and not (isinstance(value, str) and not value.strip())
 
 
 def read(specs: Mapping[str, Mapping[str, Any]], *layers: Mapping[str, Any]) -> dict[str, Any]:
@@ -81,13 +77,13 @@ def _from_yaml(name: str, text: str) -> Any:
     return root.value
 
 
-def refuse_mistakes(variables: Mapping[str, Any]) -> None:
-    if "_raw_params" in variables:
+def refuse_mistakes(given: Mapping[str, Any]) -> None:
+    if "_raw_params" in given:
         raise FleetError(
-            f"Ansible cut a -e value at a space, and dropped {variables['_raw_params']!r}.",
+            f"Ansible cut a -e value at a space, and dropped {given['_raw_params']!r}.",
             'Use commas, as in -e fleet_nodes=gpu03,gpu04, or JSON, as in -e \'{"fleet_reason": "fan swap"}\'.',
         )
-    refuse_near_misses(variables)
+    refuse_near_misses(given)
 
 
 def refuse_near_misses(names: Iterable[str]) -> None:
@@ -107,10 +103,10 @@ def refuse_unknown(typed: Iterable[str]) -> None:
 
 
 def _known() -> set[str]:
-    return {*roles.every_spec(roles.CLUSTER), *roles.every_spec(roles.HOST)}
+    return {*variables.every_spec(variables.CLUSTER), *variables.every_spec(variables.HOST)}
 
 
-@lru_cache(maxsize=None)
+@cache
 def _near_miss(name: str) -> str:
     """Another case or separator, swapped letters, or a letter too many, too few or wrong."""
     typed = re.sub(r"[^a-z0-9]", "", name.lower())
@@ -164,7 +160,9 @@ def _share(settings: Mapping[str, Any], name: str) -> float:
 
 def built_in_smoke_command(seconds: int) -> str:
     """The measuring is a process of its own, so that no crash or hang of ours fails a node."""
-    check, measure = ((roles.FOLDER / f"fleet/files/gpu_{name}.py").read_text() for name in ("smoke", "speed"))
+    check, measure = (
+        (variables.COLLECTION / f"roles/fleet/files/gpu_{name}.py").read_text() for name in ("smoke", "speed")
+    )
     measuring = shlex.join(["python3", "-c", measure, str(max(seconds // 2, 1))])
     return f"{shlex.join(['python3', '-c', check])} && {{ {measuring}; true; }} 2>/dev/null"
 

@@ -11,6 +11,7 @@ from ...module_utils._preflight.findings import Finding, combine, failed, passed
 from ...module_utils._speed import measurement
 from ...module_utils._speed.limits import Limits, percent
 from ...module_utils._speed.measurement import METRICS, Measurement
+from ..platform import Proof
 from . import gate
 from .run import NodeRun, Run
 
@@ -23,22 +24,22 @@ _NOT_OURS_ALONE = ("shared", "sliced", "busy")
 _NO_FAULT = "That need not be the node's fault. benchmark_nodes tries again."
 
 
-def after_smoke_job(run: Run, nodes: list[NodeRun], result: Mapping[str, Any]) -> dict[str, dict[str, str]]:
+def after_smoke_job(run: Run, nodes: list[NodeRun], proof: Proof) -> dict[str, dict[str, str]]:
     """Return why nodes stay closed."""
-    take(run, nodes, result)
+    take(run, nodes, proof)
     if run.settings["smoke_command"] == run.settings["measuring_command"]:
-        passing = (node for node in nodes if node.gpu_count() and node.name not in result.get("failures", ()))
+        passing = (node for node in nodes if node.gpu_count() and node.name not in proof.failures)
         for node in (node for node in passing if "speed" not in node.profile):
             gate.add_check(node, warned("The measuring gave no result", _NO_FAULT).as_check("gpu_speed"))
     return {node.name: found for node in nodes if (found := gate.objection(node))}
 
 
-def take(run: Run, nodes: list[NodeRun], result: Mapping[str, Any]) -> None:
-    limits, fresh = Limits(**run.settings["speed_limits"]), result.get("speeds", {})
+def take(run: Run, nodes: list[NodeRun], proof: Proof) -> None:
+    limits, fresh = Limits(**run.settings["speed_limits"]), proof.speeds or {}
     measured = ((name, node.profile["speed"]) for name, node in run.nodes.items() if "speed" in node.profile)
     earlier = dict(islice(measured, measurement.MOST_REFERENCES))
     others = {
-        "the members": _typical(result.get("known_speeds", {}).values(), limits),
+        "the members": _typical(proof.known_speeds.values(), limits),
         "the nodes of this run": _typical({**earlier, **fresh}.values(), limits, least=2),
     }
     baselines: dict[str | None, Typical] = {}
@@ -51,7 +52,7 @@ def take(run: Run, nodes: list[NodeRun], result: Mapping[str, Any]) -> None:
             twins = _typical([fresh[node.name]], limits, least=2, among_twins=True)
             references = {"its twins": twins, **others, "the baseline": baselines[path]}
             gate.add_check(node, _judge(node, references, limits).as_check("gpu_speed"))
-        if link := result.get("links", {}).get(node.name):
+        if link := proof.links.get(node.name):
             _take_link(node, link, limits)
 
 

@@ -108,7 +108,8 @@ def _other_work(planned: Mapping[str, Any], node: NodeRun) -> Iterator[str]:
 
 
 def _remarkable(steps: list[str]) -> list[str]:
-    return [step for step in steps if step not in (*UNREMARKABLE, "recheck")]
+    """A plan of format 1 may also name a `wave`, or a `recheck` in place of the wait, and may lack `inspect`."""
+    return [step for step in steps if step not in (*UNREMARKABLE, "wave", "recheck", "wait", "inspect")]
 
 
 def _titles(steps: list[str], others: list[str]) -> str:

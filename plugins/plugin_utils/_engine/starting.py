@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from ...module_utils._errors import FleetError
 from .._action import FleetAction, operator
-from . import in_a_play, report, settings
+from . import in_a_play, report, settings, tickets
 from .begin import begin
 from .context import Context
 from .ending import CUT_SHORT
+from .on_cluster import platform_of
 from .run import Run, now
 
 
-def start(action: FleetAction, workflow: str, entered: in_a_play.Entered | None = None) -> Run:
+def start(action: FleetAction, workflow: str, entered: in_a_play.Entered | None = None) -> None:
     """For a role, on the hosts that have entered it. Whatever is wrong becomes the run's error."""
     variables = action.task_vars
     inventory = list(variables["groups"]["all"])
@@ -33,10 +34,11 @@ def start(action: FleetAction, workflow: str, entered: in_a_play.Entered | None 
         settings.refuse_mistakes({**variables, **context.play_vars})
         if entered:
             in_a_play.select(run, context, entered)
-        begin(run, context)
+        begin(run, context, lambda run: platform_of(run, action))
     except FleetError as error:
         run.nodes.clear()
         run.stop(error)
     # The report replaces these, unless Ansible gives up before it.
     run.artifacts = report.artifacts(run, [CUT_SHORT], "", None)
-    return run
+    tickets.share(run)
+    run.save()

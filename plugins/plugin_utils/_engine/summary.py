@@ -86,7 +86,7 @@ def _table(run: Run) -> Iterator[str]:
         rows += [(name, "left closed", "-", ""), *_disturbed_rows(run, name)]
     widths = [max(len(row[column]) for row in rows) for column in range(3)]
     for *cells, detail in rows:
-        start = "".join(cell.ljust(width + 2) for cell, width in zip(cells, widths))
+        start = "".join(cell.ljust(width + 2) for cell, width in zip(cells, widths, strict=False))
         yield _wrap(detail, start, " " * len(start)) or start.rstrip()
 
 

@@ -28,15 +28,14 @@ def call(run: Run, members: Mapping[str, Member], selection: Selection, new_node
         strangers = [host for host in run.inventory if host not in passed_over]
         run.witnesses.update({host: {} for host in strangers[:_MOST]})
     if run.witnesses:
-        run.chores["witness"] = [run.anchor]
+        run.chores["witness"] = list(run.witnesses)
 
 
-def hear(run: Run, result: Result) -> None:
+def hear(run: Run, results: Mapping[str, Result]) -> None:
     """One machine of this cluster is enough, as any other may only have a stale address."""
     witnesses, run.witnesses = run.witnesses, {}
     doubts = []
-    for answer in (answer for answer in result.get("results", ()) if "machine" in answer):
-        host, machine = answer["item"], answer["machine"]
+    for host, machine in ((host, result["machine"]) for host, result in results.items() if "machine" in result):
         if member := witnesses[host]:
             why = identity.why_not_member(run, NodeRun(member["name"], before=member), machine)
             if not why:

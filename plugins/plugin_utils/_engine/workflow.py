@@ -12,12 +12,12 @@ from ...module_utils._errors import FleetError
 if TYPE_CHECKING:
     from ...module_utils._fleet.member import Member
     from .._needs import Needs
+    from ..platform import Outcome, Survey
     from .planner import Planner
     from .run import NodeRun, Run
     from .selection import Selection
 
 Groups = Mapping[str, Sequence[str]]
-Result = Mapping[str, Any]
 ONLY_FOR_REMOVING = ("fleet_idle and fleet_count select nodes to remove or drain.", "Name these in fleet_nodes.")
 
 
@@ -59,9 +59,9 @@ class Workflow(ABC):
         """Reading every node's own variables is slow, so it is left out where no step looks at them."""
         return True
 
-    def before_planning(self, run: Run, step: str, reading: Result) -> Result | None:
-        """Return the survey to plan by, or None once a chore that must come first is due."""
-        return reading
+    def plans_by(self, run: Run, step: str, survey: Survey) -> bool:
+        """False once a chore that must come first is due."""
+        return True
 
     def check_platform(self, run: Run) -> None:
         """Refuse one that cannot do this."""
@@ -93,18 +93,12 @@ class Workflow(ABC):
         """Whether the node may go on although its machine did not answer the guard."""
         return False
 
-    def lets_begin(self, run: Run, step: str, node: NodeRun) -> bool:
-        return True
-
-    def take_batch(self, run: Run, step: str, due: list[NodeRun], result: Result) -> list[NodeRun]:
+    def take_batch(self, run: Run, step: str, due: list[NodeRun], outcome: Outcome) -> list[NodeRun]:
         """Return the nodes that go on from a batch step."""
         return due
 
-    def after_batch(self, run: Run, result: Result) -> None:
-        pass
-
     def reconsider(self, run: Run, pairs: list[tuple[NodeRun, Member]]) -> None:
-        """By each node as the step `resurvey` has found it."""
+        """By each node as the step `resurvey` or `admit` has found it."""
 
     def takes_failure(self, run: Run, node: NodeRun, cause: str) -> bool:
         """Whether it has dealt with the failure of the node's step in a way of its own."""
@@ -124,6 +118,9 @@ class Workflow(ABC):
 
     def decide(self, run: Run) -> None:
         """After each step, take the decisions that wait for every node."""
+
+    def pace(self, run: Run) -> None:
+        """When no node can move: let some go on from `queue` or `gate`, or set when to be asked again."""
 
     def wind_up(self, run: Run) -> None:
         """After each step, once the nodes that are given up have their last mark."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,14 +32,14 @@ class CaughtUp:
         return [self.view.host(name, host) for host, name in names.items() if name in self.replaced]
 
 
-def catch_up(site: Site, view: View, fleet: Mapping[str, Any]) -> CaughtUp:
+def catch_up(site: Site, view: View, asked: Sequence[str], check_mode: bool) -> CaughtUp:
     """Wait for the selection's successors and close them, so that the plan finds them as members."""
-    settings, selected = site.settings, {name.lower() for name in fleet["selected"]}
+    settings, selected = site.settings, {name.lower() for name in asked}
     handover = Handover(site, view)
     spent = _spent(handover, selected)
     live = [one for one in handover.successions.values() if one not in spent]
     coming = [one for one in live if not one.successor and _is_selected(one, handover, selected, settings["group"])]
-    if not fleet["check_mode"]:
+    if not check_mode:
         handover.forget(spent)
 
     def under_way() -> list[Succession]:
@@ -49,7 +49,7 @@ def catch_up(site: Site, view: View, fleet: Mapping[str, Any]) -> CaughtUp:
         handover.view = site.view()
         return handover.step([one.old for one in under_way()])
 
-    if fleet["check_mode"]:
+    if check_mode:
         _refuse_absent(handover, under_way())
     elif under_way() and (late := follow(step, settings["repair_timeout"])):
         first = next(one for one in coming if one.node in late)

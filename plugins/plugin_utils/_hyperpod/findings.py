@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils._fleet.marker import HELD, has_flag
 from ...module_utils._text import failure, some
-from .._needs import Needs
+from .. import platform
 from .site import Site
 from .view import View
 
 _REMEDY = "Use repair_nodes with the fleet_repair that it asks for, or remove_nodes."
 
 
-def answered(view: View, fleet: Mapping[str, Any]) -> dict[str, str]:
+def answered(view: View, run: platform.Site) -> dict[str, str]:
     """The findings that this run may take off their nodes."""
-    needs = Needs(**fleet["needs"])
+    needs = run.needs
 
     def is_answered(name: str, finding: str) -> bool:
-        if fleet["settings"]["take_over"] or needs.leaves or needs.replaces:
+        if run.settings["take_over"] or needs.leaves or needs.replaces:
             return True
         # A node that is held has had its repair.
         return (needs.repair == "reboot" and finding.endswith("Reboot")) or has_flag(view.members[name]["reason"], HELD)
@@ -27,13 +27,13 @@ def answered(view: View, fleet: Mapping[str, Any]) -> dict[str, str]:
     return {name: finding for name, finding in view.findings.items() if is_answered(name, finding)}
 
 
-def members(view: View, fleet: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+def members(view: View, run: platform.Site) -> dict[str, dict[str, Any]]:
     """For the planner, to which a finding that the run does not answer is somebody else's hold."""
     found = dict(view.members)
-    for name in view.findings.keys() - answered(view, fleet).keys():
+    for name in view.findings.keys() - answered(view, run).keys():
         if view.cluster.orchestrator == "slurm":
             found[name] = {**found[name], "foreign": True, "intent": None, "reason": view.findings[name]}
-        elif Needs(**fleet["needs"]).brings_in:
+        elif run.needs.brings_in:
             cause = f"HyperPod has found a fault in it ({view.findings[name]}), which this run would not answer."
             found[name] = {**found[name], "wont_hold": failure(cause, f"{_REMEDY} fleet_take_over=true overrules it.")}
     return found
@@ -44,18 +44,13 @@ def describe(findings: Mapping[str, str]) -> list[str]:
     return [f"HyperPod has found a fault in {nodes}, and its NodeRecovery is None. {_REMEDY}"] if findings else []
 
 
-def adopt(site: Site, names: Sequence[str], surveyed: Mapping[str, str]) -> dict[str, Any]:
+def adopt(site: Site, surveyed: Mapping[str, str]) -> None:
     """Before Slurm closes the nodes: no drain touches a reason that asks for a recovery."""
     view = site.view()
     due = {
         name: {"reason": finding, "marker": view.members[name]["reason"]}
         for name, finding in view.findings.items()
-        if name in names and surveyed.get(name) == finding
+        if surveyed.get(name) == finding
     }
-    return {"changed": bool(due) and site.scheduler.adopt(due)}
-
-
-def answer(site: Site, names: Sequence[str], surveyed: Mapping[str, str]) -> dict[str, Any]:
-    """Before Kubernetes opens the nodes: the agent's taint would keep work off them for ever."""
-    due = {name: surveyed[name] for name in names if name in surveyed}
-    return {"changed": bool(due) and site.scheduler.clear(due)}
+    if due:
+        site.scheduler.adopt(due)

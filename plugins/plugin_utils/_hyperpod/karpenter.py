@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from ...module_utils._errors import FleetError
 from ...module_utils._text import some
+from .. import platform
 from .._needs import Needs
 from .schedulers import Scheduler
 from .view import View
@@ -27,9 +27,9 @@ def _sizes(groups: Mapping[str, str]) -> str:
     return f"Karpenter sizes {some(f'{group} (HyperpodNodeClass {owner})' for group, owner in groups.items())}"
 
 
-def protect(view: View, scheduler: Scheduler, fleet: Mapping[str, Any], selected: Sequence[str]) -> dict[str, str]:
+def protect(view: View, scheduler: Scheduler, run: platform.Site, selected: Sequence[str]) -> dict[str, str]:
     """Refuse a selection that names such a group or its nodes. Returns the nodes that no other may come to."""
-    needs, settings = Needs(**fleet["needs"]), fleet["settings"]
+    needs, settings = run.needs, run.settings
     resizes = (needs.joins and not selected) or needs.leaves or needs.replaces
     groups = _groups(view, scheduler) if resizes else {}
     nodes = {name: item.group for name, item in view.instances.items() if item.group in groups and not item.leaving}

@@ -65,17 +65,17 @@ def plan(site: Site, names: Sequence[str], check_mode: bool) -> dict[str, Any]:
 
 
 def _check_room(site: Site, view: View, names: Sequence[str]) -> None:
-    """Each node of a wave takes a tag."""
+    """Each node that is out takes a tag."""
     ours = {succession.PREFIX + view.instances[name].id for name in names}
     room = MOST_TAGS - len(site.api.tags(view.cluster).keys() - ours)
     budget = Budget(site.settings["max_unavailable"])
     sizes = Counter(group for member in view.members.values() for group in member["groups"])
     selected = Counter(view.instances[name].group for name in names)
     out = sum(not Member.from_dict(view.members[name]).in_service for name in names)
-    wave = max(out, sum(min(count, budget.allowed(sizes[group])) for group, count in selected.items()))
-    if wave > room:
+    at_once = max(out, sum(min(count, budget.allowed(sizes[group])) for group, count in selected.items()))
+    if at_once > room:
         raise FleetError(
-            f"Up to {wave} nodes would be replaced at once. Each takes one of the cluster's {MOST_TAGS} tags, and"
+            f"Up to {at_once} nodes would be replaced at once. Each takes one of the cluster's {MOST_TAGS} tags, and"
             f" {room} are free.",
             "Lower fleet_max_unavailable, select fewer nodes, or delete tags.",
         )
@@ -152,8 +152,8 @@ class Replacing:
         return {name: waiting.get(old, "requested") for old, name in names.items() if name not in self._failures}
 
 
-def settle(site: Site, opened: Sequence[str]) -> dict[str, Any]:
-    """Delete the tags that lead to these nodes."""
+def settle(site: Site, opened: Sequence[str]) -> list[str]:
+    """Delete the tags that lead to these nodes, and return notes."""
     # The nodes are open whatever happens here, and the next repair deletes a tag that is left.
     try:
         view = site.view()
@@ -162,5 +162,5 @@ def settle(site: Site, opened: Sequence[str]) -> dict[str, Any]:
         spent = [one for one in successions if one.successor and successors.get(one.old) in opened]
         succession.forget(site.api, view.cluster, spent)
     except FleetError as error:
-        return {"changed": False, "warnings": [f"The tags {succession.PREFIX}* stay until the next repair: {error}"]}
-    return {"changed": bool(spent)}
+        return [f"The tags {succession.PREFIX}* stay until the next repair: {error}"]
+    return []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Dict, List
+from typing import Any
 
 from ...module_utils._errors import despite_failures
 from ...module_utils._fleet.marker import FOR_REPAIR, Marker
@@ -11,16 +11,12 @@ from .._action import FleetAction, in_check_mode
 from .._kubernetes import connection
 from .._slurm import leaving
 
-Nodes = Dict[str, Dict[str, Any]]
-Failures = Dict[str, Dict[str, str]]
-Jobs = Dict[str, List[Dict[str, str]]]
+Nodes = dict[str, dict[str, Any]]
+Failures = dict[str, dict[str, str]]
+Jobs = dict[str, list[dict[str, str]]]
 
 
 class Scheduler:
-    role: str
-    # The base role's steps that HyperPod does itself.
-    without: tuple[str, ...]
-
     def __init__(self, action: FleetAction, settings: Mapping[str, Any], actor: str) -> None:
         self._action = action
         self._settings = settings
@@ -86,9 +82,6 @@ class Scheduler:
 
 
 class Slurm(Scheduler):
-    role = "slurm"
-    without = ("inspect", "plan_join", "prepare", "join", "start", "plan_leave", "stop", "leave")
-
     def _run(self, module: str, **options: Any) -> dict[str, Any]:
         return self._action.require(module, {"prefix": self._settings["slurm_prefix"], **options})
 
@@ -107,10 +100,10 @@ class Slurm(Scheduler):
         self._run("slurm_drain", **self._marking, **options)
 
     def fence(self, names: Sequence[str]) -> None:
-        self._run("hyperpod_slurm_nodes", fence=list(names), **self._locking)
+        self._run("hyperpod_controller", fence=list(names), **self._locking)
 
     def adopt(self, reasons: Mapping[str, Mapping[str, str]]) -> bool:
-        return bool(self._run("hyperpod_slurm_nodes", adopt=dict(reasons), **self._locking)["changed"])
+        return bool(self._run("hyperpod_controller", adopt=dict(reasons), **self._locking)["changed"])
 
     def jobs_since(self, launches: Mapping[str, float], nodes: Nodes) -> Jobs:
         return dict(self._run("hyperpod_controller", jobs_since=dict(launches))["jobs"])
@@ -132,9 +125,6 @@ class Slurm(Scheduler):
 
 
 class Kubernetes(Scheduler):
-    role = "kubernetes"
-    without = ()
-
     def nodes(self) -> Nodes:
         options = {**connection(self._settings), "pod_rules": self._settings["kubernetes_pod_rules"]}
         return dict(self._action.require("kubernetes_cluster_info", options)["nodes"])

@@ -7,20 +7,17 @@ from typing import Any
 
 from ...module_utils._errors import FleetError
 from ...module_utils._hyperpod import controller
-from ...module_utils._hyperpod.api import HyperPod
 from ...module_utils._hyperpod.model import EKS_PREFIX, INSTANCE_ID, Cluster, Instance
 from ...module_utils._text import some
-from .. import _duration
+from .. import _duration, platform
 from .._engine.gate import MEMBERS_PER_MODEL
-from .._needs import Needs
 from . import findings, karpenter, record, succession
 from .catching_up import CaughtUp, catch_up
-from .schedulers import BY_ORCHESTRATOR, Scheduler
 from .site import Site, connect
 from .view import View
 
 
-def identify(settings: Mapping[str, Any]) -> dict[str, Any]:
+def orchestrator(settings: Mapping[str, Any]) -> str:
     """Try the credentials, and find out what schedules the cluster."""
     if not settings["hyperpod_cluster"]:
         raise FleetError("fleet_hyperpod_cluster is not set.", "Set it to the cluster's name or ARN.")
@@ -28,18 +25,14 @@ def identify(settings: Mapping[str, Any]) -> dict[str, Any]:
     cluster = connect(settings).cluster()
     if cluster.orchestrator == "slurm" and settings["controller"] == "localhost" and not controller.CONFIG.exists():
         raise FleetError(f"Slurm schedules {cluster.name}.", "Set fleet_controller to its controller's inventory host.")
-    return {"changed": False, "base": BY_ORCHESTRATOR[cluster.orchestrator].role}
+    return cluster.orchestrator
 
 
-def survey(
-    api: HyperPod,
-    cluster: Cluster,
-    scheduler: Scheduler,
-    fleet: Mapping[str, Any],
-    base: Mapping[str, Any],
-    inventory: Sequence[str],
-) -> dict[str, Any]:
-    settings, records = fleet["settings"], scheduler.records()
+def extend(
+    site: Site, run: platform.Site, survey: platform.Survey, asked: Sequence[str], inventory: Sequence[str]
+) -> None:
+    api, scheduler, settings, needs = site.api, site.scheduler, site.settings, run.needs
+    cluster, records = api.cluster(), scheduler.records()
     # Clusters often share a range of addresses, and then their nodes' names too.
     if records["cluster_arn"] not in ("", cluster.arn):
         raise FleetError(
@@ -50,65 +43,54 @@ def survey(
     unlocated = (item.id for item in instances if item.id and not item.address)
     api.addresses.update({key: records["addresses"].get(key, "") for key in unlocated})
     api.locate(instances, running_only=cluster.orchestrator == "eks")
-    protected_groups = _protected_groups(cluster, instances, settings, records, base)
-    view = View(cluster, instances, base["members"], protected_groups)
+    site.protected_groups = _protected_groups(cluster, instances, settings, records, survey)
+    view = View(cluster, instances, survey.records, site.protected_groups)
     if cluster.orchestrator == "eks" and not view.members and any(instance.running for instance in instances):
         raise FleetError(
             f"Kubernetes lists none of the instances of {cluster.name}.",
             "Point fleet_kubeconfig and fleet_kubernetes_context at its EKS cluster.",
         )
-    needs = Needs(**fleet["needs"])
-    # Each wave of a repair surveys again, for the members alone.
-    is_first = not fleet.get("cluster")
-    site = Site(api, scheduler, settings, protected_groups)
-    earlier = catch_up(site, view, fleet) if needs.replaces and is_first else CaughtUp(view)
+    # A roll surveys again and again, for the members alone.
+    is_first = "hyperpod" not in run.cluster
+    earlier = catch_up(site, view, asked, run.check_mode) if needs.replaces and is_first else CaughtUp(view)
     view = earlier.view
-    aliases = {**earlier.aliases, **view.aliases}
+    aliases = survey.aliases = {**earlier.aliases, **view.aliases}
     spellings = {**{name.lower(): name for name in view.instances}, **aliases}
-    for name in fleet["selected"]:
+    for name in asked:
         if name not in view.instances and name.lower() in spellings:
             aliases.setdefault(name, spellings[name.lower()])
-    selected = [aliases.get(name, name) for name in fleet["selected"]]
+    selected = [aliases.get(name, name) for name in asked]
     if needs.joins:
         _refuse_strangers(view, selected)
-    karpenters = karpenter.protect(view, scheduler, fleet, selected) if is_first else {}
-    groups: dict[str, list[str]] = {name: [] for name in cluster.groups if name not in protected_groups}
+    karpenters = karpenter.protect(view, scheduler, run, selected) if is_first else {}
+    groups: dict[str, list[str]] = {name: [] for name in cluster.groups if name not in site.protected_groups}
     for name, member in view.members.items():
         for group in member["groups"]:
             groups.setdefault(group, []).append(name)
-    ours = {"orchestrator": cluster.orchestrator, "protected_groups": protected_groups, "addresses": api.addresses}
-    ours["findings"] = findings.answered(view, fleet)
-    status = needs.overview
-    notes = _notes(view, protected_groups) if status else []
+    answered = findings.answered(view, run)
+    ours = {"protected_groups": site.protected_groups, "addresses": api.addresses, "findings": answered}
+    survey.cluster.update(groups=groups, hyperpod=ours)
+    survey.members = {name: platform.Member.from_dict(node) for name, node in findings.members(view, run).items()}
+    survey.groups, survey.protected = list(groups), {**karpenters, **view.protected, **survey.protected}
+    survey.changed |= earlier.changed
+    survey.needs_witness, survey.peers = False, {}
+    survey.remnants, survey.intruders = view.remnants, earlier.intruders
+    # A count is not reached until they have all gone, while fleet_idle never waits for a job.
+    survey.unfinished = view.unfinished(settings["group"], busy_too=not settings["idle"])
+    survey.node_facts = {name: {"replaced": True} for name in earlier.replaced}
+    if is_first:
+        survey.hosts = [*view.hosts(_needing_hosts(view, run, selected), inventory), *earlier.hosts(inventory)]
+    if needs.repair:
+        survey.departed = [name for name in selected if needs.replaces and _names_an_instance(name)]
+    else:
+        survey.departed = _departed(view, selected, records["departed"])
+    if needs.overview:
+        survey.notes += _notes(view, site.protected_groups)
+        survey.facts, survey.obstacles = _facts(view, survey.facts), _obstacles(site, view, survey)
     if needs.only_reopens:
         # An open node is not proven again, so its finding stays.
-        lifted = {name for name in ours["findings"] if not view.members[name]["open"]}
-        notes += findings.describe({name: one for name, one in view.findings.items() if name not in lifted})
-    hosts = view.hosts(_needing_hosts(view, fleet, selected), inventory) if is_first else []
-    if needs.repair:
-        departed = [name for name in selected if needs.replaces and _names_an_instance(name)]
-    else:
-        departed = _departed(view, selected, records["departed"])
-    return {
-        "changed": base["changed"] or earlier.changed,
-        "bases": [scheduler.role],
-        "without": list(scheduler.without),
-        "cluster": {"become": True, **base["cluster"], "groups": groups, "hyperpod": ours},
-        "members": findings.members(view, fleet),
-        "groups": list(groups),
-        "protected": {**karpenters, **view.protected, **base["protected"]},
-        "aliases": aliases,
-        "remnants": view.remnants,
-        "departed": departed,
-        # A count is not reached until they have all gone, while fleet_idle never waits for a job.
-        "unfinished": view.unfinished(settings["group"], busy_too=not settings["idle"]),
-        "hosts": [*hosts, *earlier.hosts(inventory)],
-        "node_facts": {name: {"replaced": True} for name in earlier.replaced},
-        "notes": [*base.get("notes", ()), *notes],
-        "intruders": earlier.intruders,
-        "facts": _facts(view, base["facts"]) if status else {},
-        "obstacles": _obstacles(site, view, base) if status else [],
-    }
+        lifted = {name for name in answered if not view.members[name]["open"]}
+        survey.notes += findings.describe({name: one for name, one in view.findings.items() if name not in lifted})
 
 
 def _protected_groups(
@@ -116,13 +98,13 @@ def _protected_groups(
     instances: Sequence[Instance],
     settings: Mapping[str, Any],
     records: Mapping[str, Any],
-    base: Mapping[str, Any],
+    base: platform.Survey,
 ) -> dict[str, str]:
     roles = {records["login_group"]: "a login node", records["controller_group"]: "a Slurm controller"}
     recorded = {group: what for group, what in roles.items() if group in cluster.groups}
     named = settings["hyperpod_protected_groups"]
     found = {**cluster.protected([] if named is None and records["login_group"] in recorded else named), **recorded}
-    addresses = {item["address"] for item in base["cluster"].get("controllers", ())}
+    addresses = {item["address"] for item in base.cluster.get("controllers", ())}
     return {**found, **{item.group: "a Slurm controller" for item in instances if item.address in addresses}}
 
 
@@ -147,9 +129,9 @@ def _names_an_instance(name: str) -> bool:
     return bool(INSTANCE_ID.fullmatch((name[len(EKS_PREFIX) :] if name.startswith(EKS_PREFIX) else name).lower()))
 
 
-def _needing_hosts(view: View, fleet: Mapping[str, Any], selected: Sequence[str]) -> list[str]:
+def _needing_hosts(view: View, run: platform.Site, selected: Sequence[str]) -> list[str]:
     """The nodes that the workflow may log in to, and a few others to compare them with."""
-    settings, needs = fleet["settings"], Needs(**fleet["needs"])
+    settings, needs = run.settings, run.needs
     members = [name for name in selected if name in view.members]
     if needs.takes_all and not selected:
         members = [n for n, m in view.members.items() if not settings["group"] or settings["group"] in m["groups"]]
@@ -186,11 +168,11 @@ def _notes(view: View, protected_groups: Mapping[str, str]) -> list[str]:
     return [f"{heading}: {some(names)}." for heading, names in notes.items() if names]
 
 
-def _obstacles(site: Site, view: View, base: Mapping[str, Any]) -> list[str]:
+def _obstacles(site: Site, view: View, base: platform.Survey) -> list[str]:
     cluster = view.cluster
     # Slurm's own are about joining nodes and editing slurm.conf, which HyperPod does.
-    found = list(base["obstacles"]) if cluster.orchestrator == "eks" else []
-    if holder := base["cluster"].get("lock_holder"):
+    found = list(base.obstacles) if cluster.orchestrator == "eks" else []
+    if holder := base.cluster.get("lock_holder"):
         found.append(f"Every change: the lock is held by {holder}.")
     found += [*karpenter.obstacles(view, site.scheduler), *findings.describe(view.findings)]
     if cluster.busy:

@@ -13,7 +13,7 @@ from typing import Any
 
 from ...module_utils._errors import FleetError
 from ...module_utils._options import accepted, refuse_unfit, validate
-from .._engine.settings import is_set
+from .._action import is_set
 from .model import Cluster
 
 TYPES = ("slurm", "kubernetes", "hyperpod", "openpai")

@@ -7,8 +7,8 @@ from typing import Any
 
 from ...module_utils._errors import FleetError
 from ...module_utils._text import failure, some
-from .._dev_box import Failures
 from .._engine.inventory import is_address
+from ..platform import Failures
 from .addresses import CONNECT_TO
 from .inventory import Inventory
 

@@ -51,7 +51,9 @@ class IniSource(Source):
             pattern, *settings = shlex.split(line, comments=True)
             variables = {
                 key: Variable(value, word)
-                for (key, value), word in zip((setting.split("=", 1) for setting in settings), words(line)[1:])
+                for (key, value), word in zip(
+                    (setting.split("=", 1) for setting in settings), words(line)[1:], strict=False
+                )
             }
         except ValueError:
             raise FleetError(

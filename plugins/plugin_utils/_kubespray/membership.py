@@ -10,10 +10,11 @@ from ...module_utils._errors import FleetError
 from ...module_utils._text import failure
 from .. import _file_edit, _following
 from .._action import FleetAction, operator, retry_on_conflict
-from .._dev_box import Failures, by_node, conclude, gpu_count, read_nodes, sift
+from .._dev_box import by_node, conclude, gpu_count, read_nodes, sift
 from .._file_edit import TextFile
 from .._hostlist import fold
 from .._kubernetes import connection
+from ..platform import Failures
 from . import addresses, identity, inventory
 from .addresses import NewHost
 

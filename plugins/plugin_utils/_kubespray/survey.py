@@ -7,7 +7,7 @@ from typing import Any
 
 from ...module_utils._text import some
 from .. import _following
-from .._dev_box import Survey
+from .._dev_box import Extension
 from .._file_edit import TextFile
 from . import identity, inventory
 
@@ -19,31 +19,30 @@ def locate(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {"directory": settings["kubespray_dir"], **{key: settings[f"kubespray_{key}"] for key in _SETTINGS}}
 
 
-def extend(survey: Survey, checkout: Mapping[str, Any], copies: list[str]) -> None:
-    found = survey.action.require("kubespray_info", {**checkout, "copies": copies}, secret=True)
-    if found["running"] and survey.may_settle:
-        _following.wait_for(survey.action, "kubespray", {**checkout, "nodes": []}, found["running"])
-        survey.read_again()
+def extend(layer: Extension, checkout: Mapping[str, Any], copies: list[str]) -> None:
+    found, survey = layer.action.require("kubespray_info", {**checkout, "copies": copies}, secret=True), layer.survey
+    if found["running"] and layer.may_settle:
+        _following.wait_for(layer.action, "kubespray", {**checkout, "nodes": []}, found["running"])
+        layer.read_again()
     elif found["running"]:
-        survey.warn(f"kubespray is at work for {found['running']['holder']}. A run waits for it.")
+        layer.warn(f"kubespray is at work for {found['running']['holder']}. A run waits for it.")
     files = [TextFile.received(file) for file in found["files"]]
     listed = [file.apply(inventory.read) for file in files]
-    members, first = survey.members, listed[0]
+    members, first = survey.records, listed[0]
     for one in listed:
-        survey.add("protected", one.protected)
-        survey.add("remnants", sorted(one.workers - members.keys() - one.protected.keys()))
-    survey.add("cluster", {"kubespray": {"checkout": checkout, "copies": copies, "ips": _addresses(first, members)}})
-    with survey.tolerating():
+        survey.protected.update(one.protected)
+        layer.add_remnants(sorted(one.workers - members.keys() - one.protected.keys()))
+    survey.cluster["kubespray"] = {"checkout": checkout, "copies": copies, "ips": _addresses(first, members)}
+    with layer:
         files[0].apply(lambda _text: identity.check_cluster(first, members))
-    if not survey.needs.overview:
+    if not layer.needs.overview:
         return
-    using = f", with {found['executable']}" if found["executable"] else ""
-    survey.add("facts", {"kubespray": f"{files[0].path}{using}"})
-    survey.add("obstacles", found["obstacles"])
+    survey.facts["kubespray"] = files[0].path + (f", with {found['executable']}" if found["executable"] else "")
+    survey.obstacles += found["obstacles"]
     if unlisted := sorted(members.keys() - first.hosts.keys()):
-        survey.add("facts", {"Not in its inventory": some(unlisted)})
+        survey.facts["Not in its inventory"] = some(unlisted)
     if absent := sorted(first.workers - members.keys()):
-        survey.add("facts", {"Only in its inventory": some(absent)})
+        survey.facts["Only in its inventory"] = some(absent)
 
 
 def _addresses(listed: inventory.Inventory, members: Mapping[str, Any]) -> dict[str, str]:

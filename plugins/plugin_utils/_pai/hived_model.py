@@ -138,7 +138,7 @@ class Config:
     def _read_cluster(self, name: str, cluster: Node) -> None:
         _known(cluster, f"The virtual cluster {name}", "virtualCells", *_PIN_LISTS)
         listed = cluster.get("virtualCells")
-        for entry, spec in zip(listed.entries, listed.sequence("virtualCells")):
+        for entry, spec in zip(listed.entries, listed.sequence("virtualCells"), strict=False):
             path = _known(spec, "A virtual cell", "cellType", "cellNumber").get("cellType").string
             chain, kind = (self.types.get(path.split(".")[end]) for end in (0, -1))
             if chain is None or kind is None or kind not in chain.levels:
@@ -146,7 +146,7 @@ class Config:
             self.quotas.append(Quota(name, chain, kind, _number(spec, "cellNumber"), entry, listed))
         for key in _PIN_LISTS:
             listed = cluster.get(key)
-            for entry, spec in zip(listed.entries, listed.sequence(key)):
+            for entry, spec in zip(listed.entries, listed.sequence(key), strict=False):
                 self.pins.append(Pin(name, _pin_id(_known(spec, "A pinned cell", *_PIN_IDS)), entry, listed))
 
 

@@ -49,7 +49,7 @@ def remove(text: str, names: Iterable[str]) -> str:
     wanted = dict.fromkeys(names)
     layout.refuse_protected(wanted)
     listed = document.root.get("machine-list")
-    pairs = zip(layout.machines, listed.entries)
+    pairs = zip(layout.machines, listed.entries, strict=False)
     document.remove(listed, (entry for one, entry in pairs if one.hostname in wanted or one.node_name in wanted))
     return _checked(text, document, hived=True)
 

@@ -10,8 +10,9 @@ from ...module_utils._pai.paictl import LAYOUT, SERVICES
 from ...module_utils._text import failure
 from .. import _file_edit
 from .._action import FleetAction
-from .._dev_box import Failures, conclude, read_nodes, sift
+from .._dev_box import conclude, read_nodes, sift
 from .._hostlist import fold
+from ..platform import Failures
 from . import layout, records
 from .dev_box import DevBox, Reading, check_nodes_exist, is_labelled
 from .records import Records
@@ -74,13 +75,16 @@ class Membership:
             listed = wanted.layout.apply(layout.read)
             wanted.layout.apply(lambda _text: listed.check())
             check_nodes_exist(listed, existing)
-        texts = {before: after.text for before, after in zip(reading.local.files, local.files)}
+        texts = {before: after.text for before, after in zip(reading.local.files, local.files, strict=False)}
         if self._action._task.check_mode:
             lines = [f"{edit} {file.path}" for file in _file_edit.changed(texts)]
             lines += [f"push the configuration, and {_RESTART}"] if restart else []
             return {"changed": True, "plan": lines, "diff": _file_edit.diffs(texts)}
         edits = _file_edit.edits(texts)
-        contents = {name: _file_edit.for_transport(file.text) for name, file in zip((LAYOUT, SERVICES), wanted.files)}
+        contents = {
+            name: _file_edit.for_transport(file.text)
+            for name, file in zip((LAYOUT, SERVICES), wanted.files, strict=False)
+        }
         return self._dev_box.roll_out(based_on=reading.found["digest"], contents=contents, edits=edits, restart=restart)
 
 

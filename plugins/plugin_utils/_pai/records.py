@@ -41,7 +41,7 @@ class Records:
 
     def differences(self, other: Records) -> list[str]:
         """The top-level keys with other values. Comments, quoting and line ends make no difference."""
-        if all(mine.text == theirs.text for mine, theirs in zip(self.files, other.files)):
+        if all(mine.text == theirs.text for mine, theirs in zip(self.files, other.files, strict=False)):
             return []
         mine, theirs = self._values(), other._values()
         return [str(key) for key in {**mine, **theirs} if mine.get(key) != theirs.get(key)]

@@ -47,7 +47,7 @@ def _sharing(attributes: Mapping[str, str], names: Sequence[str]) -> Callable[[S
     for key, value in attributes.items():
         values = _hostlist.expand(value) if syntax.canonical(key) in PER_NODE_KEYS else []
         if len(values) == len(names):
-            paired[key] = dict(zip(names, values))
+            paired[key] = dict(zip(names, values, strict=False))
 
     def share(group: Sequence[str]) -> dict[str, str]:
         cut = paired if len(group) != len(names) else {}

@@ -8,17 +8,18 @@ from typing import Any
 from ...module_utils._errors import FleetError
 from ...module_utils._fleet.marker import HELD
 from ...module_utils._fleet.member import Member
-from .._engine import opening, roles
+from .._engine import opening
 from .._engine.inventory import is_address
 from .._engine.planner import Planner
 from .._engine.run import NodeRun, Run
 from .._engine.selection import Selection
 from .._engine.steps import route
-from .._engine.workflow import Groups, Result, Workflow, nothing_selected
+from .._engine.workflow import Groups, Workflow, nothing_selected
 from .._needs import Needs
+from ..platform import Survey
 from .proving import CHECK, can_be_proven, prove_lifted
 
-_JOIN = (*CHECK, "plan_join", "plan_enroll", "close", "before_join", "prepare", "join", "start", "prove")
+_JOIN = (*CHECK, "plan_join", "plan_enroll", "close", "before_join", "prepare", "join", "start", "confirm", "prove")
 _LISTED = ("publish", "enroll")
 _NEW_NODES = "new_nodes"
 
@@ -35,21 +36,16 @@ class Add(Workflow):
     def unnamed(self, run: Run, given: Mapping[str, Any], groups: Groups) -> list[str]:
         if names := list(groups.get(_NEW_NODES, ())):
             return names
-        if roles.supplier([str(given["platform"]).lower()], "provision"):
-            raise FleetError(
-                "No node is selected.", "Set fleet_group, and in fleet_count the size that it should have."
-            )
-        raise nothing_selected(f", or put them in the group {_NEW_NODES}")
+        raise nothing_selected(f", or put them in the group {_NEW_NODES}. In a cloud, set fleet_group and fleet_count")
 
-    def before_planning(self, run: Run, step: str, reading: Result) -> Result | None:
+    def plans_by(self, run: Run, step: str, survey: Survey) -> bool:
         if step == "survey" and not run.nodes:
-            run.group_size = sum(run.settings["group"] in member["groups"] for member in reading["members"].values())
+            run.group_size = sum(run.settings["group"] in member.groups for member in survey.members.values())
             run.chores["provision"] = [run.anchor]
-            return None
-        return reading
+        return "provision" not in run.chores
 
     def pick(self, selection: Selection) -> list[str]:
-        return list(selection.survey.get("provisioned", ()))
+        return selection.survey.provisioned
 
     def typos(self, selection: Selection, strangers: list[NodeRun]) -> list[NodeRun]:
         for node in strangers:
@@ -91,5 +87,5 @@ def _complete(run: Run, node: NodeRun) -> None:
         node.fail(*opening.NO_HOST)
         return
     opening.check_in_service(node)
-    node.steps = route(run, node, "discover", "preflight", "compare", "inspect", "plan_enroll", *_LISTED)
+    node.steps = route(run, node, "discover", "preflight", "inspect", "compare", "plan_enroll", *_LISTED)
     node.outcome, node.detail = "added", "it was in the cluster already"

@@ -13,8 +13,8 @@ from .._engine import gate, opening, speed
 from .._engine.planner import Planner
 from .._engine.run import NodeRun, Run
 from .._engine.steps import is_supplied, route
-from .._engine.workflow import Result
 from .._needs import Needs
+from ..platform import Outcome, Proof
 from .judging import Judging
 
 # As the built-in smoke job says them. Any other failure may be the image's, the scheduler's or ours.
@@ -50,19 +50,19 @@ class Benchmark(Judging):
             node.steps = route(run, node, "plan_benchmark", "identify", "preflight", "benchmark", *self.judging(run))
             node.outcome = "measured" if run.check_mode else "passed"
 
-    def take_batch(self, run: Run, step: str, due: list[NodeRun], result: Result) -> list[NodeRun]:
-        if step not in ("plan_benchmark", "benchmark"):
+    def take_batch(self, run: Run, step: str, due: list[NodeRun], outcome: Outcome) -> list[NodeRun]:
+        if not isinstance(outcome, Proof):
             return due
         for node in due:
-            if why := result["left_out"].get(node.name):
+            if why := outcome.left_out.get(node.name):
                 _leave_out(run, node, why)
         if step == "benchmark":
-            speed.take(run, due, result)
+            speed.take(run, due, outcome)
             for node in (node for node in due if node.steps):
-                _take_node(run, node, result["trouble"].get(node.name) or speed.checkers_error(node))
+                _take_node(run, node, outcome.trouble.get(node.name) or speed.checkers_error(node))
         elif not run.settings["acceptance_command"]:
             run.note("The links between nodes are not tested, as fleet_acceptance_command is not set.")
-        if why := result.get("links_error"):
+        if why := outcome.links_error:
             run.error = f"No link was judged by the job across nodes: {why}. Check fleet_acceptance_command."
         return [node for node in due if node.steps]
 

@@ -9,7 +9,7 @@ from .._engine.planner import Planner
 from .._engine.run import INTRUDED, NodeRun, Run
 from .._engine.steps import route
 
-CHECK = ("discover", "preflight", "compare", "inspect", "plan_prove", "plan_placement")
+CHECK = ("discover", "preflight", "inspect", "compare", "plan_prove", "plan_placement")
 
 
 def can_be_proven(run: Run, node: NodeRun, member: Member) -> bool:

@@ -9,18 +9,19 @@ from typing import Any
 from ...module_utils._fleet.marker import WAS_FAULTY
 from ...module_utils._fleet.member import Member
 from ...module_utils._text import some
-from .._engine import markers, owed, roles
+from .._engine import clock, markers
 from .._engine.planner import Planner
 from .._engine.run import NodeRun, Run
 from .._engine.selection import Selection, is_by_state
 from .._engine.steps import is_supplied, route
-from .._engine.workflow import Result, Workflow
+from .._engine.workflow import Workflow
 from .._needs import Needs
 
 _PLAN = ("plan_leave", "plan_withdraw", "plan_placement")
 _CLOSE = ("close", "reserve", "notify", "after_drain", "release")
 _AFTER = ("after_leave", "discharge")
 _LEAVE = ("owe", "withdraw", "stop", "leave", *_AFTER)
+_GATHERING_SECONDS = 60
 
 
 class Remove(Workflow):
@@ -34,17 +35,10 @@ class Remove(Workflow):
         return True
 
     def reads_hosts(self, run: Run) -> bool:
-        return bool(run.settings["on_timeout"] == "resume" or roles.supplier(run.roles, "plan_withdraw"))
-
-    def before_planning(self, run: Run, step: str, reading: Result) -> Result | None:
-        if step == "survey" and is_supplied(run, "read_owed"):
-            run.survey, run.chores["read_owed"] = dict(reading), [run.anchor]
-            return None
-        survey, run.survey = run.survey, {}
-        return owed.with_owed(survey, reading["owed"]) if step == "read_owed" else reading
+        return bool(run.settings["on_timeout"] == "resume" or is_supplied(run, "plan_withdraw"))
 
     def pick(self, selection: Selection) -> list[str]:
-        return selection.idle("removing", selection.survey.get("unfinished", ()))
+        return selection.idle("removing", selection.survey.unfinished)
 
     def typos(self, selection: Selection, strangers: list[NodeRun]) -> list[NodeRun]:
         unknown = selection.outside_the_inventory(strangers)
@@ -57,17 +51,16 @@ class Remove(Workflow):
         node.marker, node.outcome = markers.closing(run, member, "removing", [WAS_FAULTY] * is_faulty), "removed"
         if markers.worker(member) == run.workflow:
             node.marker = markers.adopted(run, member)
-        empty = "wait" if planner.survey.get("one_wave") else "recheck"
-        node.steps = route(run, node, *_PLAN, *_CLOSE, empty, *_LEAVE)
+        node.steps = route(run, node, *_PLAN, *_CLOSE, "wait", "gate", *_LEAVE)
 
     def route_stranger(self, planner: Planner, node: NodeRun) -> None:
         """What is left of a node that the scheduler no longer has. Its machine is not touched."""
         run = planner.run
         node.is_guarded, node.outcome, node.detail = False, "removed", "it had left the cluster already"
         node.held = "nothing"  # No marker is this one, so a node that comes back under its name is left alone.
-        if node.name in planner.survey.get("remnants", ()):
+        if node.name in planner.survey.remnants:
             node.steps = route(run, node, *_PLAN, "release", *(step for step in _LEAVE if step != "stop"))
-        elif node.name in planner.survey.get("owed", ()):
+        elif node.name in run.owed:
             node.steps = route(run, node, "plan_placement", "release", *_AFTER)
         else:
             node.finish("unchanged", "already gone")
@@ -82,6 +75,22 @@ class Remove(Workflow):
     def does_without_machine(self, run: Run, node: NodeRun, is_unreachable: bool) -> bool:
         """A dead machine can be removed, and a cloud's instance can be deleted with no login."""
         return is_unreachable or "stop" not in node.steps
+
+    def decide(self, run: Run) -> None:
+        line = f"the nodes that are empty within {_GATHERING_SECONDS} s of each other leave together, with one restart"
+        if run.restarts and len(run.nodes) > 1 and line not in run.plan:
+            run.plan.append(line)
+
+    def pace(self, run: Run) -> None:
+        """Each node leaves as soon as it is empty, unless a short wait can spare the cluster a restart."""
+        if gated := run.due("gate"):
+            until = run.pacing.setdefault("gathers_until", clock.now() + _GATHERING_SECONDS)
+            if run.restarts and clock.now() < until and any(node.is_waiting for node in run.nodes.values()):
+                run.wake_at = until
+                return
+            del run.pacing["gathers_until"]
+            for node in gated:
+                node.advance()
 
     def has_begun_on(self, member: Member) -> bool:
         return member.intent == "removing"

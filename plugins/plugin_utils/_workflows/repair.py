@@ -1,4 +1,4 @@
-"""repair_nodes: in waves, empty a node, repair it, prove it and open it."""
+"""repair_nodes: within the budget, empty a node, repair it, prove it and open it."""
 
 from __future__ import annotations
 
@@ -15,14 +15,14 @@ from .._engine.planner import Planner
 from .._engine.run import NodeRun, Run
 from .._engine.selection import Selection
 from .._engine.steps import is_supplied
-from .._engine.workflow import Groups, Result, Workflow, nothing_selected
+from .._engine.workflow import Groups, Workflow, nothing_selected
 from .._needs import Needs
-from . import waves
+from . import roll
 from .judging import has_hardware_fault
 from .sweep import may_open
 
-_EMPTY = ("close", "reserve", "after_drain", "release", "wait")
-_CHECK = ("discover", "preflight", "compare", "inspect")
+_EMPTY = ("close", "reserve", "after_drain", "release", "wait", "gate")
+_CHECK = ("discover", "preflight", "inspect", "compare")
 _JOINING = ("It has not finished joining.", "Use add_nodes or resume_nodes.")
 
 
@@ -52,7 +52,7 @@ class Repair(Workflow):
 
     def typos(self, selection: Selection, strangers: list[NodeRun]) -> list[NodeRun]:
         """One may have been replaced."""
-        return [node for node in strangers if node.name not in selection.survey.get("departed", ())]
+        return [node for node in strangers if node.name not in selection.survey.departed]
 
     def route(self, planner: Planner, node: NodeRun, member: Member) -> None:
         run = planner.run
@@ -82,15 +82,8 @@ class Repair(Workflow):
         is_ahead = run.needs.replaces and "replace" not in node.done and node.steps[0] in ("identify", "replace")
         return is_ahead and not node.member.is_up
 
-    def lets_begin(self, run: Run, step: str, node: NodeRun) -> bool:
-        return step != "wave" or waves.may_go_on(run, node.host or "")
-
-    def after_batch(self, run: Run, result: Result) -> None:
-        if "successors" in result:
-            _take_successors(run, result)
-
     def reconsider(self, run: Run, pairs: list[tuple[NodeRun, Member]]) -> None:
-        waves.reconsider(run, pairs)
+        roll.admit(run, pairs)
 
     def takes_failure(self, run: Run, node: NodeRun, cause: str) -> bool:
         """A node that has had this repair gets it again if it fails its checks now."""
@@ -115,9 +108,13 @@ class Repair(Workflow):
     def decide(self, run: Run) -> None:
         if run.due("recall") and not run.due("identify"):
             _route_by_stamps(run)
-        if run.next_steps() == {"wave"} and not run.waves:
-            waves.form(run)
+        if not run.pacing and run.next_steps() == {"queue"}:
+            run.pacing["read_at"] = 0
+            roll.plan(run)
             gate.sample_now(run)
+
+    def pace(self, run: Run) -> None:
+        roll.pace(run)
 
     def wind_up(self, run: Run) -> None:
         stamps.seal_when_finished(run)
@@ -162,7 +159,7 @@ def _route(run: Run, node: NodeRun, has_had_it: bool) -> None:
 def _plan_steps(run: Run, node: NodeRun, only_unproven: bool) -> None:
     work = [] if only_unproven else _work(run, node)
     plans = [*["plan_replace"] * ("replace" in work), "plan_empty", "plan_prove", "plan_placement"]
-    opening.open_after(run, node, [*plans, "wave", "resurvey", *_EMPTY, *work, *_CHECK, "close", "prove"], "repaired")
+    opening.open_after(run, node, [*plans, "queue", *_EMPTY, *work, *_CHECK, "close", "prove"], "repaired")
     if not only_unproven:
         node.marker = _closing_marker(run, node.member)
     if node.member.flagged(HARDWARE):
@@ -185,18 +182,3 @@ def _closing_marker(run: Run, member: Member) -> str:
     if member.intent:  # It keeps saying why it was closed.
         return member.reason
     return markers.closing(run, member, "drained" if member.is_up else "unhealthy", [FOR_REPAIR])
-
-
-def _take_successors(run: Run, result: Mapping[str, Any]) -> None:
-    successors = result["successors"]
-    for name, values in result["members"].items():
-        node, now = run.nodes[name], Member.from_dict(values)
-        node.held, node.facts["identity"] = now.hold, now.identity
-        node.facts.pop("machine", None)
-    for name, successor in successors.items():
-        run.nodes[name].name = successor
-        run.disturb(successor, run.disturbed.pop(name, ()))
-        run.note(f"{successor} has replaced {name}.")
-    run.nodes = {node.name: node for node in run.nodes.values()}
-    for names in run.cluster.get("groups", {}).values():  # The budget's, for the later waves.
-        names[:] = [successors.get(name, name) for name in names]

@@ -10,8 +10,8 @@
       gpufleet.cluster.fleet_role: {stage: begin, workflow: "{{ _fleet_workflow }}"}
       tags: [always]
 
-    - name: Take the steps
-      ansible.builtin.import_tasks: rounds.yml
+    - name: Take the steps  # Included, so that a host which the role's `when` leaves out does no task for the others.
+      ansible.builtin.include_tasks: passes.yml
 
     - name: Sum up the run
       gpufleet.cluster.fleet_role: {stage: end}

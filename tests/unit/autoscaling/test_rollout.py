@@ -7,7 +7,7 @@ from standins.autoscaling.cluster import JUST_NOW, LONG_AGO
 
 
 def phase(api, **expect):
-    return runner(api).run("prometheus_adapter_config", {"expect": expect})["phase"]
+    return runner(api).run("prometheus_adapter", {"expect": expect})["phase"]
 
 
 def test_counts_from_before_our_write_say_nothing(cluster, api):

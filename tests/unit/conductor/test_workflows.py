@@ -10,12 +10,10 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._conductor import
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._conductor.batch_runner import BatchRunner
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import report, steps, summary
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.begin import begin
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.context import Context
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.record import record
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.run import Run
 from standins import conductor
-from standins.simulated_cluster import Cluster
+from standins.simulated_cluster import Cluster, begin, record
 
 HOSTS = ["ctl", "gpu01", "gpu02", "gpu03", "gpu04"]
 DAEMON = {"inspect": "installed", "start": "started", "stop": "stopped"}

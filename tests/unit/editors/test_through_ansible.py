@@ -73,13 +73,13 @@ def test_the_three_modules_predict_add_and_remove_and_show_no_password(tmp_path)
 
 
 class LocalAction:
-    """Runs the two host modules' logic in this process."""
+    """Runs the host module's logic in this process."""
 
     _task = SimpleNamespace(check_mode=False, diff=False)
 
     def require(self, module, options, secret):
-        assert secret
-        if module == "files_info":
+        assert (module, secret) == ("files", True)
+        if "paths" in options:
             return {"files": [_edits.read(path, options["missing_ok"]) for path in options["paths"]]}
         return _edits.edit([{"content": None, **edit} for edit in options["edits"]], options["backup"], False)
 

@@ -4,11 +4,9 @@ import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.member import Member
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import steps
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.begin import begin
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.context import Context
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.record import record
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.run import Run
-from standins.simulated_cluster import identify
+from standins.simulated_cluster import begin, identify, record
 
 HOSTS = {"n1": {}, "n2": {}, "new": {}, "renamed": {"ansible_host": "10.0.0.1"}}
 

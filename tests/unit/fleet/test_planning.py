@@ -6,12 +6,10 @@ import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.member import Member
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import report, settings, steps
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.begin import begin
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.context import Context
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.record import record
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.run import Run
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.summary import summary
-from standins.simulated_cluster import identify
+from standins.simulated_cluster import begin, identify, record
 
 CLUSTER = {"fleet_platform": " Slurm ", "fleet_controller": "ctl"}
 HOSTS = dict.fromkeys(("ctl", "login", "n1", "n2", "n3", "n4", "new.example.org"), CLUSTER)

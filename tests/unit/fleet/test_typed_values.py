@@ -2,11 +2,12 @@
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import roles, settings
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import settings
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import variables as declared
 
 
 def read(name, value):
-    specs = {**roles.every_spec(roles.CLUSTER), **roles.every_spec(roles.HOST)}
+    specs = {**declared.every_spec(declared.CLUSTER), **declared.every_spec(declared.HOST)}
     return settings.read(specs, {f"fleet_{name}": value})[name]
 
 

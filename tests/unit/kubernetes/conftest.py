@@ -8,7 +8,7 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes.smoke
 from ansible_collections.gpufleet.cluster.plugins.modules import (
     kubernetes_cluster_info,
     kubernetes_drain,
-    kubernetes_smoke_test,
+    kubernetes_trials,
 )
 from standins.api_server import Server
 
@@ -34,8 +34,8 @@ class Site(Server):
 
     def prove(self, wanted=None, **options):
         gpus = {"gpus": 2, "resources": {"nvidia.com/gpu": 2}, "limits": {"nvidia.com/gpu": 2}, **(wanted or {})}
-        given = {"nodes": {"n1": gpus}, "attempt": "a1", "marker": self.JOINING, "image": "i", "command": "true"}
-        prover = Prover(self, {**defaults(kubernetes_smoke_test), **given, **options})
+        given = {"wanted": {"n1": gpus}, "attempt": "a1", "marker": self.JOINING, "image": "i", "command": "true"}
+        prover = Prover(self, {**defaults(kubernetes_trials), **given, **options})
         prover.advance(0)
         return prover
 

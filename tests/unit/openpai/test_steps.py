@@ -7,7 +7,8 @@ from types import SimpleNamespace
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._dev_box import Survey
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import roles, settings
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import settings
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import variables as declared
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._file_edit import TextFile
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._kubespray import membership as kubespray
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._kubespray import survey as kubespray_survey
@@ -19,7 +20,7 @@ from standins import paictl as standin
 
 LAYOUT, SERVICES = "layout.yaml", "services-configuration.yaml"
 MASTER = {"ctl": "10.0.0.1"}
-SPECS = {**roles.every_spec(roles.CLUSTER), **roles.every_spec(roles.HOST)}
+SPECS = {**declared.every_spec(declared.CLUSTER), **declared.every_spec(declared.HOST)}
 SETTINGS = settings.read(SPECS, {})
 FAILURE = {"cause": "It broke.", "remedy": "Mend it."}
 
@@ -88,7 +89,7 @@ class Site:
         files = [{"path": path, "content": text, "digest": "d"} for path, text in self.inventories.items()]
         return {"files": files, "running": self.running, "executable": "ap", "obstacles": self.obstacles}
 
-    def files_write(self, edits, backup):
+    def files(self, edits, backup):
         self.calls.append("inventory")
         self.inventories.update({edit["path"]: edit["content"] for edit in edits if "content" in edit})
         return {"backups": []}

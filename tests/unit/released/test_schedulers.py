@@ -10,7 +10,7 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.marking im
 from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes import labels
 from ansible_collections.gpufleet.cluster.plugins.module_utils._lock import Lock
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import conf_copy, drain, pending, reconfigure
-from ansible_collections.gpufleet.cluster.plugins.modules import slurm_conf_sync
+from ansible_collections.gpufleet.cluster.plugins.modules import slurmd
 from standins.api_server import NODES
 from standins.listings import slurm as listings
 from standins.slurmctld import Controller
@@ -61,8 +61,9 @@ def test_a_host_restarts_only_for_a_later_change_than_its_serial(stored, tmp_pat
     monkeypatch.setattr(conf_copy, "_SEEN", tmp_path / "slurm-serial")
     monkeypatch.setattr(conf_copy, "_check_restartable", lambda _service: None)
     Path("slurm-serial").write_text(stored("slurm")["serial"])
-    given, serial = {"files": [], "superseded": [], "restart": ["slurmctld"]}, stored("slurm")["reloaded"]["serial"]
-    restarts = [slurm_conf_sync.sync({**given, "serial": serial + later}, True)["changed"] for later in (-1, 0, 1)]
+    given = {"state": "synced", "files": [], "superseded": [], "restart": ["slurmctld"]}
+    serial = stored("slurm")["reloaded"]["serial"]
+    restarts = [slurmd.operate({**given, "serial": serial + later}, True)["changed"] for later in (-1, 0, 1)]
     assert restarts == [False, False, True]
 
 

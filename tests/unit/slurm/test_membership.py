@@ -6,7 +6,8 @@ import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.conf_files import ConfFile
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.model import Job, Node, Reservation
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import roles, settings
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import settings
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import variables as declared
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._slurm import overview
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._slurm.membership import Planner
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._slurm.state import State
@@ -34,7 +35,7 @@ CLUSTER = {
 
 
 def read(**variables):
-    spec = {**roles.spec("slurm", roles.CLUSTER), **roles.spec("slurm", roles.HOST)}
+    spec = {**declared.spec("slurm", declared.CLUSTER), **declared.spec("slurm", declared.HOST)}
     return settings.read(spec, {f"fleet_slurm_{name}": value for name, value in variables.items()})
 
 

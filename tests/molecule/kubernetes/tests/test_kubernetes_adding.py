@@ -31,7 +31,7 @@ def test_a_killed_add_finishes_and_no_user_gets_on_an_unproven_node(cluster):
 
     # The controller has an old release of the client library, and only root can read its kubeconfig.
     killed = cluster.start("add_nodes", "-vvv", fleet_controller="ctl", **variables)
-    killed.wait_for("PLAY [Run the smoke job]")
+    killed.wait_for("Run the smoke job: ")
     killed.kill()
     (token,) = ({key: base64.b64decode(value).decode() for key, value in t["data"].items()} for t in cluster.tokens())
     assert token["token-secret"] not in killed.output

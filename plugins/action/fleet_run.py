@@ -1,0 +1,49 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""A run's own tasks, which one host does for all: its beginning, its batch steps and its end."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils._errors import FleetError
+from ..plugin_utils._action import FleetAction
+from ..plugin_utils._engine import ending, on_cluster, starting
+from ..plugin_utils._engine import run as runs
+from ..plugin_utils._engine.lead import Lead, Progress
+from ..plugin_utils._engine.steps import STEPS
+from ..plugin_utils._workflows import PLAYBOOKS
+from ..plugin_utils.platform import Nodes
+
+
+class ActionModule(FleetAction):
+    argument_spec = {
+        "do": {"required": True, "choices": ["begin", "pass", "round", "guard", "brief", "report"]},
+        "workflow": {"choices": list(PLAYBOOKS)},
+        "turn": {"type": "int"},
+    }
+
+    def act(self, options: dict[str, Any]) -> dict[str, Any]:
+        if options["do"] == "begin":
+            starting.start(self, options["workflow"])
+            return {"changed": False}
+        with runs.editing() as run:
+            if options["do"] == "report":
+                problems, paths = ending.end(run, not self._task.diff, self.task_vars)
+                return {"failed": True, "msg": "\n".join(problems)} if problems else {"changed": False, **paths}
+            result = self._brief(run) if options["do"] == "brief" else self._lead(run, options)
+        return {**result, "ansible_facts": self.facts} if self.facts else result
+
+    def _lead(self, run: runs.Run, options: dict[str, Any]) -> dict[str, Any]:
+        try:
+            lead = Lead(self, run)
+            return lead.guard(options["turn"]) if options["do"] == "guard" else lead.go_on(options["do"] == "pass")
+        except Exception as error:
+            run.stop(FleetError(f"The run broke off: {error}", "Closed nodes stay closed. Run again."))
+            run.save()
+            raise
+
+    def _brief(self, run: runs.Run) -> dict[str, Any]:
+        step = Progress.of(run).step
+        nodes = Nodes(on_cluster.describe(node, {}) for node in run.nodes.values() if node.steps[:1] == [step])
+        brief = on_cluster.platform_of(run, self).operations["brief"]
+        return {"changed": False, "briefing": brief(STEPS[step].operation, nodes)}

@@ -1,0 +1,35 @@
+"""Finds a platform by its name. Each is a file with a function `platform(site)`, here or in another collection."""
+
+from __future__ import annotations
+
+import re
+from importlib import import_module
+
+from ...module_utils._errors import FleetError
+from ..platform import Platform, Site
+
+OURS = ("conductor", "hyperpod", "kubernetes", "openpai", "slurm")
+_GUIDE = "See docs/architecture.md for what a platform must supply."
+
+
+def check_name(name: str) -> None:
+    if name not in OURS and not re.fullmatch(r"\w+\.\w+\.\w+", name, re.ASCII):
+        raise FleetError(
+            f"fleet_platform is {repr(name) if name else 'not set'}.",
+            f"Set it in the inventory to one of: {', '.join(OURS)}; or to NAMESPACE.COLLECTION.NAME.",
+        )
+
+
+def load(site: Site) -> Platform:
+    name = site.settings["platform"]
+    collection, _dot, short = name.rpartition(".")
+    package = f"ansible_collections.{collection}.plugins.plugin_utils" if collection else __name__
+    try:
+        platform = import_module(f"{package}.{short}").platform(site)
+    except ImportError as error:
+        raise FleetError(f"The platform {name} cannot be loaded: {error}.", "Install its collection.") from None
+    except (AttributeError, TypeError) as error:  # Python names the abstract operations that a class lacks.
+        raise FleetError(f"The platform {name} cannot be loaded: {error}.", _GUIDE) from None
+    if not isinstance(platform, Platform):
+        raise FleetError(f"The platform {name} cannot be loaded: its function returns no Platform.", _GUIDE)
+    return platform

@@ -1,0 +1,252 @@
+"""Kubernetes, through its API, with nodes that join by kubeadm or by kubespray."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from .._benchmarking import benchmark
+from .._dev_box import Extension
+from .._kubernetes import connection, trial_options
+from .._kubespray import membership, survey
+from .._rounds import Rounds
+from .._waiting import add_evictions, wait_until_empty
+from ..platform import (
+    Change,
+    HostOutcome,
+    Membership,
+    Node,
+    Nodes,
+    Occupancy,
+    Outcome,
+    Platform,
+    Proof,
+    Scheduler,
+    Site,
+    Survey,
+    Trials,
+)
+from . import kubernetes_proof, kubernetes_survey
+
+# The usual grace period, and a margin.
+_LINGER_SECONDS = 45
+_FORCE_SECONDS = 300
+
+
+def platform(site: Site) -> Platform:
+    by_kubeadm = not site.settings["kubespray_dir"]
+    scheduler = Kubernetes(site, by_kubeadm, may_bring_drivers=True)
+    # Only root can read a control plane node's admin.conf. kubespray runs as the login user.
+    as_root = becomes(site, by_kubeadm and site.settings["controller"] != "localhost")
+    joining = Kubeadm(site) if by_kubeadm else Kubespray(site)
+    return Platform(scheduler, joining, trials=Pods(site), become=as_root, checks="kubernetes")
+
+
+def becomes(site: Site, usually: bool = False) -> bool:
+    return usually if site.settings["kubernetes_become"] is None else bool(site.settings["kubernetes_become"])
+
+
+def _call(site: Site, module: str, **options: Any) -> dict[str, Any]:
+    return site.run(module, **connection(site.settings), **options)
+
+
+def _locking(site: Site) -> dict[str, Any]:
+    namespace = site.settings["kubernetes_namespace"]
+    return {"actor": site.actor, "namespace": namespace, "lock_timeout": site.settings["lock_timeout"]}
+
+
+def _drain(site: Site, names: list[str], **options: Any) -> dict[str, Any]:
+    return _call(site, "kubernetes_drain", nodes=names, pod_rules=site.settings["kubernetes_pod_rules"], **options)
+
+
+def _local_volumes(site: Site) -> str:
+    """A removal or a replacement takes the node's disks with it."""
+    if not (site.needs.leaves or site.needs.replaces):
+        return "ignore"
+    return "give_up" if site.settings["kubernetes_delete_local_data"] else "refuse"
+
+
+def plan_emptying(site: Site, nodes: Nodes) -> Change:
+    settings, needs = site.settings, site.needs
+    if not (members := [node.name for node in nodes if node.is_member]):
+        return Change()
+    forces = settings["on_timeout"] == "force" and needs.empties
+    found = _drain(
+        site,
+        members,
+        intent="removing" if needs.leaves else "drained",
+        reason=settings["reason"],
+        wait=needs.empties,
+        in_waves=bool(needs.repair),
+        take_over=settings["take_over"],
+        delete_emptydir_data=settings["kubernetes_delete_emptydir_data"] or forces,
+        local_volumes=_local_volumes(site),
+    )
+    return Change.of(found)
+
+
+def delete_nodes(site: Site, nodes: Nodes) -> Change:
+    rules = site.settings["kubernetes_pod_rules"]
+    return Change.of(_call(site, "kubernetes_node", nodes=nodes.names, state="absent", pod_rules=rules))
+
+
+class Kubernetes(Scheduler):
+    def __init__(self, site: Site, by_kubeadm: bool = False, may_bring_drivers: bool = False) -> None:
+        """A platform on top wants its machines prepared, whatever operators the cluster has."""
+        super().__init__(site)
+        self._by_kubeadm, self._may_bring_drivers = by_kubeadm, may_bring_drivers
+
+    def survey(self) -> Survey:
+        return kubernetes_survey.read(self.site, self._by_kubeadm, self._may_bring_drivers)
+
+    def plan_empty(self, nodes: Nodes) -> Outcome:
+        return plan_emptying(self.site, nodes)
+
+    def _change(self, nodes: Nodes, **options: Any) -> dict[str, Any]:
+        return _drain(
+            self.site, nodes.names, markers=nodes.each("marker"), wait=False, **_locking(self.site), **options
+        )
+
+    def close(self, nodes: Nodes) -> Occupancy:
+        found = self._change(
+            nodes,
+            evict=self.needs.evicts,
+            groups=self.cluster.get("groups"),
+            local_volumes=_local_volumes(self.site),
+            pool_label=self.settings["kubernetes_pool_label"] or None,
+            **{name: self.settings[f"kubernetes_{name}"] for name in ("delete_emptydir_data", "usual_taints")},
+            **{name: self.settings[name] for name in ("take_over", "max_unavailable")},
+        )
+        return Occupancy.of(found)
+
+    def _waiting(self, nodes: Nodes, *settings: str) -> dict[str, Any]:
+        given = {name: self.settings[f"kubernetes_{name}"] for name in ("pod_rules", *settings)}
+        return {**connection(self.settings), "nodes": nodes.names, **given}
+
+    def wait(self, nodes: Nodes, seconds: int) -> Occupancy:
+        look, options = self.site.action.require, self._waiting(nodes, "delete_emptydir_data")
+        found = look("kubernetes_wait", {**options, "timeout": seconds, "linger": 0 if seconds else _LINGER_SECONDS})
+        if found["provisional"] and len(found["busy"]) + len(found["failures"]) < len(nodes):  # It is from the cache.
+            names = [name for name in nodes.names if name not in found["failures"]]
+            fresh = look("kubernetes_wait", {**options, "nodes": names, "timeout": 0})
+            add_evictions(found, fresh)
+            found.update(busy=fresh["busy"], failures={**found["failures"], **fresh["failures"]})
+        return Occupancy.of(found)
+
+    def end_jobs(self, nodes: Nodes) -> Occupancy:
+        options = {**self._waiting(nodes), "end_jobs": True}
+        return Occupancy.of(wait_until_empty(self.site.action, "kubernetes_wait", options, _FORCE_SECONDS))
+
+    def open(self, nodes: Nodes) -> Outcome:
+        return Outcome.of(self._change(nodes, state="resumed"))
+
+    def mark(self, nodes: Nodes) -> Outcome:
+        self._revoke_token(nodes)
+        return Outcome.of(self._change(nodes, relabel=True))
+
+    def _revoke_token(self, nodes: Nodes) -> None:
+        """Each node that was given it comes to its proof or to its mark."""
+        if self._by_kubeadm and self.needs.joins:
+            _call(self.site, "kubernetes_join_token", nodes=nodes.names, state="absent")
+
+    def await_driver(self, nodes: Nodes) -> Outcome:
+        return kubernetes_proof.run_pods(self.site, nodes, only_wait=True)
+
+    def plan_prove(self, nodes: Nodes) -> Outcome:
+        return kubernetes_proof.prove(self.site, nodes)
+
+    def prove(self, nodes: Nodes) -> Proof:
+        self._revoke_token(nodes)
+        return kubernetes_proof.prove(self.site, nodes)
+
+    def publish(self, nodes: Nodes) -> Change:
+        tags = {node.name: node.facts["tags"] for node in nodes}
+        return Change.of(_call(self.site, "kubernetes_capabilities", nodes=tags))
+
+    plan_publish = publish
+
+    def owed(self, add: Sequence[str], drop: Sequence[str]) -> list[str]:
+        return list(_call(self.site, "kubernetes_owed", add=list(add), drop=list(drop), **_locking(self.site))["owed"])
+
+
+class Pods(Trials):
+    def benchmark(self, nodes: Nodes) -> Proof:
+        module = partial(self.site.action.require, "kubernetes_trials")
+        rounds = Rounds(module, trial_options(self.settings), self.settings)
+        return benchmark(rounds, nodes, self.settings, self.site.action.is_planning)
+
+
+class Kubeadm(Membership):
+    def _kubeadm(self, node: Node, **options: Any) -> dict[str, Any]:
+        return self.site.run("kubeadm_node", name=node.name, cluster=self.cluster, **options)
+
+    def inspect(self, node: Node) -> HostOutcome:
+        return HostOutcome(facts=self.start(node, {}).facts if self.needs.joins else {})
+
+    def join(self, nodes: Nodes) -> Change:
+        """A node makes its own Node as it starts."""
+        return Change()
+
+    def brief(self, step: str, nodes: Nodes) -> dict[str, Any]:
+        return {"token": _call(self.site, "kubernetes_join_token", nodes=nodes.names)["token"]}
+
+    def start(self, node: Node, briefing: Mapping[str, Any]) -> HostOutcome:
+        registration = self.settings["kubeadm_registration"]
+        found = self._kubeadm(node, state="joined", member=node.is_member, registration=registration, **briefing)
+        return HostOutcome.of(found)
+
+    def stop(self, node: Node) -> HostOutcome:
+        return HostOutcome.of(self._kubeadm(node, state="reset"))
+
+    def plan_leave(self, nodes: Nodes) -> Change:
+        return plan_emptying(self.site, nodes)
+
+    def leave(self, nodes: Nodes) -> Change:
+        return delete_nodes(self.site, nodes)
+
+
+class Kubespray(Membership):
+    def locate(self) -> tuple[dict[str, Any], list[str]]:
+        """The checkout, and the copies of its inventory."""
+        return survey.locate(self.settings), []
+
+    def extend(self, found: Survey, selected: Sequence[str]) -> None:
+        with Extension(self.site, found) as extension:
+            survey.extend(extension, *self.locate())
+
+    def _membership(self) -> membership.Membership:
+        return membership.Membership(self.site.action, self.settings, self.cluster["kubespray"])
+
+    def inspect(self, node: Node) -> HostOutcome:
+        address = self.settings["kubespray_ip"] or self.cluster["kubespray"]["ips"].get(node.name, node.address)
+        return HostOutcome.of(
+            self.site.run("kubespray_node_info", address=address, login=node.address, member=node.is_member)
+        )
+
+    def plan_join(self, nodes: Nodes) -> Change:
+        return Change.of(self._membership().plan_join(nodes.as_dicts()))
+
+    def join(self, nodes: Nodes) -> Change:
+        return Change.of(self._membership().join(nodes.as_dicts()))
+
+    def start(self, node: Node, briefing: Mapping[str, Any]) -> HostOutcome:
+        """A kubelet asks for its cloud controller with a taint, but only on a Node that it makes itself."""
+        external = {
+            "paths": "/etc/kubernetes",
+            "patterns": "kubelet.env",
+            "contains": "[^#]*--cloud-provider[= ]external",
+        }
+        return HostOutcome(facts={"has_cloud": self.site.run("ansible.builtin.find", **external)["matched"] > 0})
+
+    def confirm(self, nodes: Nodes) -> Outcome:
+        if not (names := [node.name for node in nodes if node.facts["has_cloud"]]):
+            return Outcome()
+        marker = {"actor": self.site.actor, "reason": self.settings["reason"]}
+        return Outcome.of(_call(self.site, "kubernetes_node", nodes=names, cloud_timeout=300, **marker))
+
+    def plan_leave(self, nodes: Nodes) -> Change:
+        return Change.of(self._membership().plan_leave(nodes.names, plan_emptying(self.site, nodes).failures))
+
+    def leave(self, nodes: Nodes) -> Change:
+        return Change.of(self._membership().leave(nodes.names))

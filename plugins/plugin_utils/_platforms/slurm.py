@@ -1,0 +1,137 @@
+"""Slurm, through scontrol on its controller."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from ...module_utils._errors import FleetError
+from .._action import in_check_mode
+from .._benchmarking import benchmark
+from .._engine import variables
+from .._engine.context import Context
+from .._engine.inventory import Inventory, short
+from .._engine.settings import read as read_settings
+from .._rounds import Rounds
+from .._slurm import overview
+from .._slurm.state import State
+from ..platform import Change, HostOutcome, Nodes, Occupancy, Outcome, Platform, Proof, Scheduler, Site, Survey, Trials
+from .slurm_membership import Configuration, locking
+
+
+def platform(site: Site) -> Platform:
+    return Platform(Slurm(site), Configuration(site), trials=ReservedJobs(site), checks="slurm")
+
+
+class Slurm(Scheduler):
+    # A platform on top of Slurm writes slurm.conf itself.
+    owns_configuration = True
+
+    def survey(self) -> Survey:
+        is_overview = self.needs.overview
+        if is_overview or self.site.check_mode:
+            state, settled = State.read(self.site.action, self.settings, files=is_overview), False
+        else:
+            state, settled = self._read_settled()
+        survey, cluster = Survey.of({"members": state.nodes, "changed": settled}), state.cluster
+        survey.cluster = {name: value for name, value in cluster.items() if name != "pending"}
+        survey.protected = {controller["name"]: "a Slurm controller" for controller in cluster["controllers"]}
+        survey.departed = cluster["pending"]["departed"]
+        survey.peers, notes = state.sort_out(cluster["pending"]["behind"])
+        if is_overview:
+            survey.facts, survey.obstacles = self._describe(state)
+        else:
+            survey.notes = notes
+        return survey
+
+    def _read_settled(self) -> tuple[State, bool]:
+        """Wait for the lock if it is held, and settle what a killed run left, before anything is planned."""
+        try:
+            state = State.read(self.site.action, self.settings)
+            if not (state.cluster["lock_holder"] or state.cluster["pending"]["reload"]):
+                return state, False
+        except FleetError as error:
+            if not error.result.get("pending", {}).get("reload"):
+                raise
+        settled = self.site.run("slurm_reconfigure", **locking(self.site))
+        return State.read(self.site.action, self.settings), settled["changed"]
+
+    def _describe(self, state: State) -> tuple[dict[str, str], list[str]]:
+        context, members = Context.of_task(self.site.action), Inventory(state.nodes)
+        inventory = context.groups.get(self.settings["cluster_group"] or "all", [])
+        candidates = {
+            short(host): read_settings(variables.spec("slurm", variables.HOST), *context.layers(host))
+            for host in sorted(set(self.settings["new_nodes"]).intersection(inventory))
+            if not members.host(host)
+        }
+        facts, obstacles = overview.describe(state, inventory, candidates)
+        try:
+            with in_check_mode(self.site.action):
+                self.site.action.require("slurm_smoke_test", self._job(list(state.nodes), "true"))
+        except FleetError as error:
+            obstacles.append(f"add_nodes, resume_nodes and repair_nodes: {error}")
+        return facts, obstacles
+
+    def _drain(self, nodes: Nodes, **options: Any) -> dict[str, Any]:
+        marked = {"nodes": nodes.names, "markers": nodes.each("marker")}
+        return self.site.run("slurm_drain", **marked, **locking(self.site), **options)
+
+    def close(self, nodes: Nodes) -> Occupancy:
+        allowed = {name: self.settings[name] for name in ("take_over", "max_unavailable")}
+        return Occupancy.of(self._drain(nodes, wait=False, groups=self.cluster.get("groups"), **allowed))
+
+    def wait(self, nodes: Nodes, seconds: int) -> Occupancy:
+        options = {"nodes": nodes.names, "timeout": seconds, "prefix": self.settings["slurm_prefix"]}
+        return Occupancy.of(self.site.action.require("slurm_wait", options))
+
+    def end_jobs(self, nodes: Nodes) -> Occupancy:
+        return Occupancy.of(self._drain(nodes, state="down", force=True, timeout="5m"))
+
+    def open(self, nodes: Nodes) -> Outcome:
+        return Outcome.of(self._drain(nodes, state="resumed"))
+
+    def mark(self, nodes: Nodes) -> Outcome:
+        return Outcome.of(self._drain(nodes, relabel=True, wait=False))
+
+    def _job(self, names: list[str], command: str) -> dict[str, Any]:
+        ours = {"user": "smoke_user", "arguments": "slurm_smoke_args", "timeout": "smoke_timeout"}
+        ours.update({name: name for name in ("acceptance_command", "acceptance_timeout")})
+        ours["acceptance_arguments"] = "slurm_acceptance_args"
+        options = {option: self.settings[name] for option, name in ours.items()}
+        return {"nodes": names, "command": command, **options, **locking(self.site)}
+
+    def plan_prove(self, nodes: Nodes) -> Outcome:
+        return Outcome.of({**self.site.run("slurm_smoke_test", **self._job(nodes.names, "true")), "changed": False})
+
+    def prove(self, nodes: Nodes) -> Proof:
+        found = self.site.run(
+            "slurm_smoke_test",
+            **self._job(nodes.names, self.settings["smoke_command"]),
+            marker=self.settings["joining_marker"],
+            acceptance_floor=self.settings["acceptance_floor"] or None,
+            acceptance_min_nodes=self.settings["acceptance_min_nodes"],
+            acceptance_places=nodes.each("place"),
+            acceptance_limits=self.settings["speed_limits"],
+        )
+        return Proof.of(found)
+
+    def publish(self, nodes: Nodes) -> Change:
+        live_only = self.needs.joins or not self.owns_configuration  # An add has made its one edit by now.
+        return Configuration(self.site).set_features({node.name: node.facts["tags"] for node in nodes}, live_only)
+
+    plan_publish = publish
+
+    def notify(self, text: str) -> HostOutcome:
+        return HostOutcome.of(self.site.run("ansible.builtin.command", argv=["wall"], stdin=text))
+
+
+class ReservedJobs(Trials):
+    def benchmark(self, nodes: Nodes) -> Proof:
+        own = {
+            "user": self.settings["smoke_user"],
+            "arguments": self.settings["slurm_smoke_args"],
+            "acceptance_arguments": self.settings["slurm_acceptance_args"],
+            **locking(self.site),
+        }
+        rounds = Rounds(partial(self.site.action.require, "slurm_trials"), own, self.settings)
+        return benchmark(rounds, nodes, self.settings, self.site.action.is_planning)

@@ -1,8 +1,0 @@
----
-- name: Remove the hosts
-  gpufleet.cluster.conductor_step:
-    step: leave
-    fleet: "{{ _fleet }}"
-  delegate_to: "{{ _fleet.settings.controller }}"
-  become: true
-  register: _fleet_result

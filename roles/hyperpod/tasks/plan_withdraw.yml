@@ -1,8 +1,0 @@
----
-- name: Check the deletion with HyperPod
-  gpufleet.cluster.hyperpod_step:
-    step: plan_withdraw
-    fleet: "{{ _fleet }}"
-  delegate_to: "{{ _fleet.settings.controller }}"
-  become: "{{ _fleet.cluster.become }}"
-  register: _fleet_result

@@ -1,6 +1,0 @@
----
-- name: Delete the Node objects
-  ansible.builtin.import_role:
-    name: gpufleet.cluster.kubernetes
-    tasks_from: delete
-    rolespec_validate: false

@@ -1,6 +1,0 @@
----
-- name: Check that the nodes can be emptied
-  ansible.builtin.import_role:
-    name: gpufleet.cluster.kubernetes
-    tasks_from: check_leave
-    rolespec_validate: false

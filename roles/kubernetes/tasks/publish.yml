@@ -1,9 +1,0 @@
----
-- name: Set the labels
-  gpufleet.cluster.kubernetes_capabilities:
-    nodes: "{{ _fleet.tags }}"
-    kubeconfig: "{{ _fleet.settings.kubeconfig | default(omit, true) }}"
-    context: "{{ _fleet.settings.kubernetes_context | default(omit, true) }}"
-  delegate_to: "{{ _fleet.settings.controller }}"
-  become: "{{ _fleet.cluster.become }}"
-  register: _fleet_result
