@@ -96,7 +96,7 @@ class Cluster:
         # By host: its own values in a role.
         self.own = {}
         self.fabric = Fabric(size + 1)
-        self.time = NOON
+        self.time, self.most_steps = NOON, 200 + 100 * size
 
     @staticmethod
     def member(name, **values):
@@ -128,6 +128,11 @@ class Cluster:
     def did(self, step):
         return [name for done, names in self.changes if done == step for name in names]
 
+    @property
+    def batches(self):
+        """The nodes that were opened together."""
+        return [names for step, names in self.changes if step == "open"]
+
     def plan(self, workflow, **variables):
         run = self.play(workflow, check=True, **variables)
         assert not run.error
@@ -158,7 +163,8 @@ class Cluster:
         return run, self._play(run, context)
 
     def _play(self, run, context):
-        while step := schedule.next_step(run):
+        for taken, step in enumerate(iter(lambda: schedule.next_step(run), "")):
+            assert taken < self.most_steps, f"It goes on for ever, now with {step}"
             if step == schedule.PAUSE:
                 self.pass_time(run.wake_at - self.time)
             elif step in acts.ON_THE_MACHINE:

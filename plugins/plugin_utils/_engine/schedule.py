@@ -15,8 +15,10 @@ PAUSE = "pause"
 
 def next_step(run: Run) -> str:
     """Empty once nothing is left. An act on machines stands for its guard too, which they take in turns."""
+    if run.is_stopped:
+        return "mark" if run.may_change and run.due("mark") else ""
     step = _for_those_that_can_move(run)
-    if step or run.is_stopped or not run.may_change:
+    if step or not run.may_change:
         return step
     with stopping(run):
         run.wake_at = 0

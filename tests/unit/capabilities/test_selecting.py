@@ -3,7 +3,6 @@
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.member import Member
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import steps
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.context import Context
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.run import Run
 from standins.simulated_cluster import begin, identify, record
@@ -85,14 +84,14 @@ def test_publishing_passes_over_what_is_current_and_never_goes_by_a_broken_drive
         "h2": "published",
         "t1": "unchanged",
     }
-    assert steps.inputs(run, "publish", "ctl@a")["tags"] == {"h2": T4_TAGS}
+    assert {node.name: node.facts["tags"] for node in run.due("publish")} == {"h2": T4_TAGS}
 
 
 def test_placement_is_offered_only_a_proven_node_and_emptied_before_a_node_stops():
     adding = planned("add", nodes="new", placement="cloud").nodes["new"].steps
     assert adding[-2:] == ["offer", "open"]
     removing = planned("remove", nodes="t1", placement="cloud").nodes["t1"].steps
-    assert removing.index("reserve") < removing.index("release") < removing.index("recheck")
+    assert removing.index("reserve") < removing.index("release") < removing.index("wait")
     assert not {"discover", "publish", "offer"} & set(planned("add", nodes="new", publish="no").nodes["new"].steps)
 
 

@@ -13,7 +13,7 @@ TITLE = "https://prod:6443 (context prod)"
 def site(cluster):
     for name in cluster.members:
         cluster.set(name, identity={"daemon": "kubelet", "names": [name], "machine_id": f"id-{name}"})
-    cluster.results["survey"] = {"cluster": {"title": TITLE}, "needs_witness": True, "bases": ["kubeadm"]}
+    cluster.results["survey"] = {"cluster": {"title": TITLE}, "needs_witness": True}
     return cluster
 
 
@@ -43,7 +43,7 @@ def test_one_stale_address_or_a_dead_witness_refuses_nothing_and_the_summary_nam
 @pytest.mark.parametrize("workflow", ["add", "resume", "repair"])
 @pytest.mark.parametrize("fault", [None, "ecc"])
 def test_a_node_whose_driver_comes_late_is_checked_once_it_is_there(site, workflow, fault):
-    site.results["survey"]["later"] = ["driver"]
+    site.results["survey"].update(later=["driver"], awaits_driver=True)
     if workflow == "add":
         del site.members["n8"]
     elif workflow == "resume":
@@ -51,7 +51,7 @@ def test_a_node_whose_driver_comes_late_is_checked_once_it_is_there(site, workfl
     site.meanwhile["await_driver"] = lambda: site.faults.update(n8=fault)
     lenient = []
     check = site._preflight
-    site._preflight = lambda run, given: lenient.append("later" in given["settings"]["preflight"]) or check(run, given)
+    site._preflight = lambda run, given: lenient.append(bool(given["later"])) or check(run, given)
     run = site.play(workflow, nodes="n8", **KUBERNETES)
     assert lenient == [True, False]
     assert (site.members["n8"].open, site.did("prove"), run.nodes["n8"].failed) == (
@@ -97,7 +97,8 @@ def test_nodes_that_only_a_taint_keeps_out_are_repaired_a_few_at_a_time_and_once
     for name in ("n1", "n2", "n3", "n4"):
         cluster.set(name, withheld="tainted team")
     asked = {"nodes": "n[1-4]", "reason": "driver", "max_unavailable": 2}
-    assert cluster.play("repair", **asked).waves == [["n1"], ["n2", "n3"], ["n4"]]
+    cluster.play("repair", **asked)
+    assert cluster.batches == [["n1"], ["n2", "n3"], ["n4"]]
     assert set(outcomes(cluster.play("repair", **asked)).values()) == {"unchanged"}
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.member import Member
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import report, settings, steps
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import report, settings
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.context import Context
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.run import Run
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.summary import summary
@@ -43,7 +43,7 @@ def closed(name, intent, **more):
 def test_a_host_with_a_domain_joins_under_its_short_name():
     run = planned("add")
     assert list(run.nodes) == ["new"]
-    assert steps.hosts(run, "discover") == ["new.example.org"]
+    assert [node.host for node in run.due("discover")] == ["new.example.org"]
 
 
 def test_a_node_opens_only_after_its_preflight_and_smoke_job():

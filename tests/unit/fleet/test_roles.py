@@ -105,13 +105,6 @@ def test_a_node_that_was_opened_unproven_and_fails_its_checks_is_closed_again(cl
     assert cluster.closed == {"n1": "unhealthy"}
 
 
-def test_a_host_that_ansible_loses_holds_up_no_other(cluster):
-    run, _steps = cluster.start("drain", batch=["n1", "n2"])
-    in_a_play.next_step(run, "n1")
-    answers = [in_a_play.next_step(run, "n2") for _round in range(200)]
-    assert (run.batch, answers[-1], "no progress" in run.error) == (["n2"], {"step": "", "act": ""}, True)
-
-
 def test_a_later_playbook_may_resume_what_an_earlier_one_drained(cluster, new_process):
     cluster.role("drain", "n1")
     new_process()

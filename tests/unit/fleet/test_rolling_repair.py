@@ -13,7 +13,7 @@ def tasks(tmp_path):
 
 def test_it_rolls_one_node_and_then_as_many_as_the_budget_allows(cluster):
     run = cluster.play("repair", group="p")
-    assert [len(wave) for wave in run.waves] == [1, 2, 2, 2, 1]
+    assert [len(batch) for batch in cluster.batches] == [1, 2, 2, 2, 1]
     assert (cluster.did("reboot"), cluster.most_out, cluster.closed) == (cluster.hosts, 2, {})
     assert set(outcomes(run).values()) == {"repaired"}
 
@@ -22,12 +22,8 @@ def test_nodes_that_are_out_go_first_and_the_longest_jobs_last(cluster):
     cluster.occupy("n1", job(1))
     cluster.occupy("n2", job(2, "2027-01-01T00:00:00"))
     cluster.close("n4", "unhealthy")
-    assert cluster.play("repair", check=True, nodes="n[1-4]", max_unavailable=1).waves == [
-        ["n4"],
-        ["n3"],
-        ["n2"],
-        ["n1"],
-    ]
+    cluster.play("repair", nodes="n[1-4]", max_unavailable=1, on_timeout="force")
+    assert cluster.did("reboot") == ["n4", "n3", "n2", "n1"]
 
 
 def test_a_rerun_repeats_no_finished_node_and_another_reason_is_another_repair(cluster):
@@ -160,10 +156,11 @@ def test_a_rerun_takes_no_further_node_while_the_last_one_is_unreachable(cluster
     assert (list(outcomes(run).values()), cluster.did("reboot")) == (["failed", *["pending"] * 7], [])
 
 
-def test_no_wide_wave_begins_before_one_node_has_come_through(cluster):
-    cluster.meanwhile["resurvey"] = lambda: cluster.occupy("n1", job(1))
-    run = cluster.play("repair", nodes="n[1-3]", on_timeout="resume")
-    assert outcomes(run) == {"n1": "reopened", "n2": "pending", "n3": "pending"}
+def test_only_one_node_goes_until_one_has_come_through(cluster):
+    cluster.meanwhile["close"] = lambda: cluster.occupy("n1", job(1))
+    run = cluster.play("repair", nodes="n[1-4]", on_timeout="resume", max_unavailable=3)
+    assert outcomes(run) == {"n1": "reopened", **dict.fromkeys(("n2", "n3", "n4"), "repaired")}
+    assert cluster.batches == [["n2"], ["n3", "n4"], ["n1"]]
 
 
 def test_a_plan_that_holds_nodes_still_says_that_it_repairs_them(cluster):

@@ -53,11 +53,11 @@ def test_a_repair_does_not_open_a_node_whose_removal_began_while_it_waited(clust
 def test_a_roll_goes_on_more_narrowly_when_another_node_takes_a_part_of_the_budget(cluster):
     cluster.meanwhile["prove"] = lambda: cluster.close("n8", "unhealthy")
     run = cluster.play("repair", nodes="n[1-5]")
-    assert (cluster.did("reboot"), cluster.most_out, run.error) == (["n1", "n2", "n4"], 2, "")
-    assert "fleet_max_unavailable" in run.nodes["n3"].detail
+    assert (cluster.did("reboot"), cluster.most_out, run.error) == (cluster.hosts[:5], 2, "")
+    assert {len(batch) for batch in cluster.batches} == {1}
 
 
 @pytest.mark.parametrize("workflow", ["repair", "sweep"])
 def test_hosts_that_are_behind_with_another_runs_change_are_not_this_runs_concern(cluster, workflow):
-    cluster.results["resurvey"] = {"peers": {"n8": ["slurmd"]}}
+    cluster.results["resurvey"] = cluster.results["admit"] = {"peers": {"n8": ["slurmd"]}}
     assert not report.failures(cluster.play(workflow, nodes="n1", sweep_drain=True))

@@ -143,7 +143,7 @@ def test_and_of_one_whose_hook_failed_and_then_never_again(cluster, hooks):
     assert cluster.did("after_leave") == ["n1", "n1"]
 
 
-def test_a_step_on_a_host_that_names_its_node_as_failed_has_not_passed(cluster):
+def test_a_step_on_a_host_that_fails_has_not_passed(cluster):
     del cluster.members["n8"]
-    cluster.results["start"] = {"failed": True, "failures": {"n8": {"cause": "No cloud.", "remedy": "Look."}}}
+    cluster.results["start"] = {"failed": True, "msg": "No cloud. Look.", "remedy": "Look."}
     assert (cluster.play("add", nodes="n8").nodes["n8"].detail, cluster.did("prove")) == ("No cloud.", [])

@@ -1,9 +1,8 @@
-"""Platforms that build on other roles, and what their surveys may say."""
+"""What a platform's survey may say."""
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.member import Member
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import steps
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.context import Context
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.run import Run
 from standins.simulated_cluster import begin, identify, record
@@ -24,27 +23,11 @@ def planned(workflow, survey=None, members=(), **variables):
     context = Context(given, {**HOSTS, "localhost": {}}, {})
     begin(run, context)
     known = {member.name: vars(member) for member in (Member("n1", gpus=2), Member("n2.example.org"), *members)}
-    result = {"members": known, "cluster": {}, "facts": {}, "obstacles": [], "bases": ["kubeadm"], **(survey or {})}
+    result = {"members": known, "cluster": {}, "facts": {}, "obstacles": [], **(survey or {})}
     record(run, "survey", "localhost", {"aliases": {"10.0.0.1": "n1"}, **result}, context)
     if run.error:
         raise FleetError(run.error)
     return identify(run)
-
-
-def test_each_step_comes_from_the_first_role_that_has_it():
-    run = planned("remove", nodes="n1")
-    suppliers = {step: steps.inputs(run, step, "n1")["role"] for step in run.nodes["n1"].steps}
-    assert suppliers == {
-        **dict.fromkeys(("plan_leave", "stop", "leave"), "kubeadm"),
-        **dict.fromkeys(("close", "recheck"), "kubernetes"),
-    }
-    assert "stop" not in planned("remove", {"without": ["stop"]}, nodes="n1").nodes["n1"].steps
-
-
-def test_one_wave_waits_for_all_before_any_leaves():
-    route = planned("remove", {"one_wave": True}, nodes="n1").nodes["n1"].steps
-    assert "recheck" not in route
-    assert route.index("wait") < route.index("stop")
 
 
 @pytest.mark.parametrize(("typed", "name", "host"), [("10.0.0.1", "n1", "n1"), ("n2", "n2.example.org", "n2")])
@@ -89,9 +72,3 @@ def test_an_old_python_is_refused_with_the_remedy(result):
     record(run, "discover", "new", {"failed": True, **result})
     assert "too old" in run.nodes["new"].detail
     assert "ansible_python_interpreter" in run.nodes["new"].remedy
-
-
-@pytest.mark.parametrize("step", ["close", "recheck", "wait", "force", "prove", "open", "mark"])
-def test_a_platform_that_lacks_a_step_on_which_jobs_depend_is_refused(step):
-    with pytest.raises(FleetError, match=f"lacks the step {step}"):
-        planned("remove", {"without": [step]}, nodes="n1")
