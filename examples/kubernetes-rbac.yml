@@ -13,6 +13,7 @@ items:
     rules:
       - {apiGroups: [""], resources: [nodes], verbs: [get, list, create, patch, delete]}
       - {apiGroups: [""], resources: [pods], verbs: [list, delete]}  # delete is for fleet_on_timeout=force.
+      - {apiGroups: [""], resources: [events], verbs: [create]}  # So is this.
       - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
       - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-info], verbs: [get]}
       - {apiGroups: [apps], resources: [statefulsets], verbs: [list]}

@@ -21,7 +21,7 @@ action_groups:
     - kubernetes_hpa
     - kubernetes_join_token
     - kubernetes_node
-    - kubernetes_owed
+    - kubernetes_notes
     - kubernetes_trials
     - kubernetes_wait
     - prometheus_adapter

@@ -10,5 +10,5 @@ from ..plugin_utils._preflight.bindings import packed_pynvml
 
 class ActionModule(FleetAction):
     def act(self, options: dict[str, Any]) -> dict[str, Any]:
-        bindings = packed_pynvml() if options.get("work") else None
+        bindings = packed_pynvml() if options.get("work") or options.get("describe") else None
         return self.execute("fleet_machine", {**options, "nvml_bindings": bindings})

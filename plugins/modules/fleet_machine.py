@@ -23,6 +23,10 @@ options:
     description: Also look for Slurm's jobs, and for processes that compute on an NVIDIA GPU.
     type: bool
     default: false
+  describe:
+    description: Also return the C(versions) of its driver and kernel, and its C(nvlink_domain).
+    type: bool
+    default: false
   allowed_processes:
     description: Names or patterns of processes that are no work.
     type: list
@@ -75,6 +79,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
     **survey.ARGUMENT_SPEC,
     "known_as": {"type": "list", "elements": "str", "default": []},
     "work": {"type": "bool", "default": False},
+    "describe": {"type": "bool", "default": False},
     "allowed_processes": {"type": "list", "elements": "str", "default": []},
     "stamp": {"type": "dict"},
 }

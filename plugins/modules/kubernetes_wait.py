@@ -17,6 +17,10 @@ extends_documentation_fragment:
   - gpufleet.cluster.kubernetes.eviction
   - gpufleet.cluster.kubernetes.rules
 options:
+  grace:
+    description: With O(end_jobs), the least number of seconds that a pod has between its stop signal and its end.
+    type: int
+    default: 0
   linger:
     description: Go on for up to this many seconds more, while some node holds only pods that are already stopping.
     type: int
@@ -66,6 +70,7 @@ from ..module_utils._module import run_module
 ARGUMENT_SPEC: dict[str, Any] = {
     **connection.ARGUMENT_SPEC,
     **eviction.ARGUMENT_SPEC,
+    "grace": {"type": "int", "default": 0},
     "linger": {"type": "int", "default": 0},
 }
 

@@ -69,7 +69,7 @@ def wait_until_empty(action: FleetAction, module: str, options: Mapping[str, Any
             add_evictions(result, found)
         for note in (note for note in found.get("notes", ()) if note not in result.get("notes", ())):
             Display().display(note)
-        result["notes"] = found.get("notes", [])
+        result["notes"] = list(dict.fromkeys([*result.get("notes", ()), *found.get("notes", ())]))
         result.update(busy=found["busy"], changed=result["changed"] or found["changed"])
         return found
 

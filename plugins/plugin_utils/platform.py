@@ -8,10 +8,10 @@ before the first change, and refuses whatever its real counterpart would.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from inspect import getmembers, ismethod
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from ..module_utils._errors import FleetError, despite_failures
 from ..module_utils._fleet.budget import Budget
@@ -166,6 +166,9 @@ class Survey(Outcome):
     peers: dict[str, Any] = field(default_factory=dict)
     # Hosts to add to the inventory, each with its `name`, `groups` and `address`.
     hosts: list[dict[str, Any]] = field(default_factory=list)
+    # The workflows fill these in, from the scheduler's `units` and what it remembers.
+    units: dict[str, str] = field(default_factory=dict)
+    rolls: dict[str, Any] = field(default_factory=dict)
     # From `provision`: the closed new nodes, and why there are too few.
     provisioned: list[str] = field(default_factory=list)
     shortfall: str = ""
@@ -208,6 +211,9 @@ class Part(ABC):  # noqa: B024
 
 class Scheduler(Part):
     """Markers change by compare-and-set: under a lock, a node for which Marking.lost has a failure is left alone."""
+
+    # A pattern of the values of the setting `signal` that `end_jobs` can send, with the setting `grace`.
+    signals: ClassVar[str] = ""
 
     @abstractmethod
     def survey(self) -> Survey: ...
@@ -259,10 +265,27 @@ class Scheduler(Part):
         """On the controller and on each login node."""
         raise NotImplementedError
 
+    def book(self, nodes: Nodes, seconds: int) -> Occupancy:
+        """Have each empty by its fact `booking`, and `busy` and open until then. `close` and `open` end that."""
+        raise NotImplementedError
+
+    def shun(self, nodes: Nodes, in_line: Collection[str]) -> None:
+        """Send work to those that are not in line, while they have room. `close` and `open` end that."""
+        raise NotImplementedError
+
+    def units(self, kind: str, survey: Survey) -> dict[str, str]:
+        """Each member's unit, for the setting `together`."""
+        return {}
+
+    def remember(self, name: str, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """Change and return the entries of a small document on the cluster's side. None drops an entry."""
+        lock = {"actor": self.site.actor, "lock_timeout": self.settings["lock_timeout"]}
+        return dict(self.site.run("fleet_notes", name=name, changes=changes, **lock)["entries"])
+
     def owed(self, add: Sequence[str], drop: Sequence[str]) -> list[str]:
         """Change and return the list of nodes that have yet to get the after_leave hook."""
         lock = {"actor": self.site.actor, "lock_timeout": self.settings["lock_timeout"]}
-        return list(self.site.run("fleet_owed", add=list(add), drop=list(drop), **lock)["owed"])
+        return list(self.site.run("fleet_notes", add=list(add), drop=list(drop), **lock)["owed"])
 
 
 class Membership(Part):

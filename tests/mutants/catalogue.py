@@ -123,7 +123,7 @@ _BY_PROMISE = {
          "if pod.role != SMOKE:", "if False:", "kubernetes"),
         ("a job on an unproven node is no failure", f"{ENGINE}/report.py", "*named, *intruded]", "*named]", "fleet"),
         ("workers outside the inventory are dropped", f"{ENGINE}/selection.py",
-         "for name in names if self.in_limit(name)]", "for name in names if self.host_of(name)]", "fleet"),
+         "for name in names if self.is_allowed(name)]", "for name in names if self.host_of(name)]", "fleet"),
         ("a named node goes unmeasured in silence", f"{WORKFLOWS}/benchmark.py",
          'if run.carried["nodes"] is None:', "if True:", "speed"),
         ("a run that is cut short leaves no report", f"{ENGINE}/ending.py",

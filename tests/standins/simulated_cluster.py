@@ -3,13 +3,16 @@
 import json
 import math
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
+from types import SimpleNamespace
 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet import marking, owed
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.budget import Budget
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.marker import NEVER_OPENED, intent_of, is_unproven
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.member import Member
+from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import booking
 from ansible_collections.gpufleet.cluster.plugins.module_utils._speed import measurement
 from ansible_collections.gpufleet.cluster.plugins.module_utils._speed.trial import Trial
 from ansible_collections.gpufleet.cluster.plugins.module_utils._text import failure
@@ -22,6 +25,7 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import (
     on_cluster,
     plans,
     report,
+    rolls,
     schedule,
     tickets,
     waiting,
@@ -47,6 +51,7 @@ SAME_AS = {
     "cluster": "close",
     "seal": "stamp",
     "plan_benchmark": "benchmark",
+    "unbook": "open",
 }
 
 
@@ -96,6 +101,7 @@ class Cluster:
         # By host: its own values in a role.
         self.own = {}
         self.fabric = Fabric(size + 1)
+        self.rolls = {}
         self.time, self.most_steps = NOON, 200 + 100 * size
 
     @staticmethod
@@ -106,7 +112,8 @@ class Cluster:
         self.members[name] = replace(self.members[name], **values)
 
     def occupy(self, name, *jobs):
-        self.set(name, jobs=list(jobs), busy=bool(jobs), working=bool(jobs))
+        ends = [datetime.fromisoformat(f"{one['ends']}+00:00").timestamp() if one["ends"] else 0 for one in jobs]
+        self.set(name, jobs=list(jobs), job_ends=ends, busy=bool(jobs), working=bool(jobs))
 
     def close(self, name, intent, why="x"):
         self.write(name, f"gpufleet/1 {intent}: me: {why}")
@@ -115,6 +122,11 @@ class Cluster:
         intent = intent_of(reason)
         is_new = intent in NEVER_OPENED
         self.set(name, open=False, intent=intent, reason=reason, foreign=not intent, never_opened=is_new, lifted="")
+        self.unbook(name)
+
+    def unbook(self, name):
+        member = self.members[name]
+        self.set(name, booked=0, shunned=False, withheld="" if member.booked else member.withheld)
 
     def open_by_hand(self, name):
         member = self.members[name]
@@ -228,7 +240,7 @@ class Cluster:
             result = {**do(run, given), **self.results.get(step, {})}
         except FleetError as error:
             result = error.as_result()
-        if STEPS[step].changes and half != acts.MACHINE and step != "admit":
+        if STEPS[step].changes and half != acts.MACHINE and step not in ("admit", "note_roll"):
             self.changes.append((step, [name for name in given["nodes"] if name not in result.get("failures", ())]))
             self.most_out = max(self.most_out, len(self.closed))
             if len(self.changes) == self.dies_after:
@@ -239,7 +251,13 @@ class Cluster:
         members = {name: vars(member) for name, member in self.members.items()}
         if run.needs.leaves and "after_leave" in run.settings["hooks"]:
             run.owed = [name for name in self.owed if name not in members]
-        return {"members": members, "cluster": {"name": self.name}, "departed": run.owed, "unfinished": run.owed}
+        return {
+            "members": members,
+            "cluster": {"name": self.name},
+            "rolls": self.rolls,
+            "departed": run.owed,
+            "unfinished": run.owed,
+        }
 
     def _provision(self, run, given):
         return self._survey(run, given)
@@ -306,6 +324,37 @@ class Cluster:
         opened = [name for name in given["nodes"] if self.members[name].open]
         why = {**failure("Somebody opened it.", "Ask them."), "found": "opened"}
         return {**self._busy({"nodes": set(given["nodes"]) - set(opened)}), "failures": dict.fromkeys(opened, why)}
+
+    def _book(self, run, given):
+        """By the real module's rule."""
+        if given["seconds"]:
+            ends = [run.wake_at or math.inf, *(self.members[name].booked for name in given["nodes"])]
+            self.pass_time(max(min(*ends, *(node.deadline for node in run.due("book"))) - self.time, 0))
+        failures, starts = self._lost(given), {}
+        for node in (node for node in given["batch"] if node.name not in failures):
+            member = self.members[node.name]
+            seen = SimpleNamespace(
+                jobs=[SimpleNamespace(end=end) for end in member.job_ends], base="", booked=member.booked
+            )
+            if (start := booking.start_for(seen, **node.facts["booking"])) > self.time:
+                starts[node.name] = start
+        Budget(run.settings["max_unavailable"]).check(self.members.values(), starts)
+        for name, start in starts.items():
+            self.set(name, booked=start, withheld="booked")
+        facts = {name: {"booked": start} for name, start in starts.items()}
+        return {"failures": failures, "busy": {name: self.members[name].jobs for name in starts}, "node_facts": facts}
+
+    def _note_roll(self, run, _given):
+        platform = SimpleNamespace(scheduler=self, operations={"shun": self.shun} if "shun" in run.supplied else {})
+        return vars(rolls.write(run, platform, list(run.nodes)))
+
+    def remember(self, _name, changes):
+        self.rolls = {key: roll for key, roll in {**self.rolls, **changes}.items() if roll is not None}
+        return self.rolls
+
+    def shun(self, names, in_line):
+        for name in (name for name in names if name in self.members and self.members[name].open):
+            self.set(name, shunned=name in in_line)
 
     def _busy(self, given):
         return {"busy": {name: one.jobs for name, one in self.members.items() if one.busy and name in given["nodes"]}}
@@ -392,6 +441,7 @@ class Cluster:
         failures = self._lost(given)
         for name in (name for name in given["nodes"] if name not in failures):
             self.set(name, open=True, intent=None, reason="", never_opened=False, lifted="")
+            self.unbook(name)
         return {**self._busy(given), "failures": failures}
 
     def _leave(self, _run, given):

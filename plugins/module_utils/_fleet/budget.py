@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from fractions import Fraction
 from typing import Collection, Iterable, Mapping
@@ -59,17 +59,38 @@ class Budget:
 
     def fit(self, members: Iterable[Member], candidates: Iterable[Member]) -> list[Member]:
         """As many of the candidates, in their order, as may be closed."""
-        room = {
-            group: self.allowed(len(workers)) - sum(not worker.in_service for worker in workers)
-            for group, workers in _workers_by_group(members).items()
-        }
-        taken = []
-        for candidate in candidates:
-            if all(room[group] > 0 for group in _groups(candidate)):
-                taken.append(candidate)
-                for group in _groups(candidate):
-                    room[group] -= 1
-        return taken
+        room = Room(self, members)
+        return [candidate for candidate in candidates if room.take([candidate])]
+
+
+class Room:
+    """How many more of each group may go out."""
+
+    def __init__(self, budget: Budget, members: Iterable[Member]) -> None:
+        self._left = Counter(
+            {
+                group: budget.allowed(len(workers)) - sum(not worker.in_service for worker in workers)
+                for group, workers in _workers_by_group(members).items()
+            }
+        )
+
+    def has(self, members: Iterable[Member]) -> bool:
+        return all(self._left[group] >= count for group, count in _sizes(members).items())
+
+    def take(self, members: Collection[Member]) -> bool:
+        """All of them, or none."""
+        if fits := self.has(members):
+            self._left.subtract(_sizes(members))
+        return fits
+
+    def places(self, members: Iterable[Member]) -> int:
+        """About how many of these can be out at once."""
+        by_groups = {tuple(_groups(member)) for member in members}
+        return max(sum(min(self._left[group] for group in groups) for groups in by_groups), 1)
+
+
+def _sizes(members: Iterable[Member]) -> Counter[str]:
+    return Counter(group for member in members for group in _groups(member))
 
 
 def _as_out(member: Member) -> str:

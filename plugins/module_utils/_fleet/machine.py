@@ -24,7 +24,17 @@ _LINGER_SECONDS = 10
 
 def read(params: Mapping[str, Any]) -> dict[str, Any]:
     work = _work_that_stays(params) if params["work"] else []
-    return {"changed": False, "machine": _identity(params["known_as"]), "work": work, "stamp": stamp.read()}
+    found = {"changed": False, "machine": _identity(params["known_as"]), "work": work, "stamp": stamp.read()}
+    return {**found, **_describe(params)} if params.get("describe") else found
+
+
+def _describe(params: Mapping[str, Any]) -> dict[str, Any]:
+    driver = survey(params["nvml_library"], params["nvml_bindings"], params["timeout"], ["fabric"])
+    versions = {"driver": driver.version.value, "kernel": _text("proc/sys/kernel/osrelease")}
+    return {
+        "versions": versions,
+        "nvlink_domain": min(filter(None, (gpu.nvlink_domain for gpu in driver.gpus)), default=""),
+    }
 
 
 def _identity(known_as: list[str]) -> dict[str, Any]:

@@ -38,6 +38,8 @@ class Member:
     # A user's job is running or suspended on it, rather than only cleaning up.
     working: bool = False
     jobs: list[dict[str, str]] = field(default_factory=list)
+    # When each must end, in seconds since the epoch; 0 for one with no limit.
+    job_ends: list[int] = field(default_factory=list)
     # How the scheduler knows its machine: `names` and addresses, and any `daemon`, `machine_id` and `system_uuid`.
     identity: dict[str, Any] = field(default_factory=dict)
     # Why closing it would end a job or would not last, as a `cause` and a `remedy`.
@@ -50,6 +52,9 @@ class Member:
     has_leftovers: bool = False
     # How another tool keeps jobs off it, although it is open.
     withheld: str = ""
+    # It is open and awaits a run of ours: with a reservation from this time on, or with pods sent elsewhere.
+    booked: int = 0
+    shunned: bool = False
     # Why no selection by state may take it, and how much would have to move if one did.
     spared: str = ""
     load: int = 0

@@ -37,7 +37,7 @@ class Request(Marking):
         return None if hold.is_in_place(patch, node.found) else patch
 
     def open(self, node: Node) -> Object | None:
-        is_ours = self.may_open(node.name, node.intent) if node.closed else node.was_marked
+        is_ours = self.may_open(node.name, node.intent) if node.closed else node.was_marked or node.shunned
         return node.opening() if is_ours else None
 
 
@@ -57,6 +57,18 @@ def apply(api: Api, nodes: Mapping[str, Node], change: Change) -> None:
             return
         nodes = read(api, outdated, pods=nodes[outdated[0]].has_pods)
     raise FleetError(f"{some(nodes)} kept changing while we wrote to it.", "Run again.")
+
+
+def shun(api: Api, wanted: Mapping[str, bool]) -> dict[str, Any]:
+    def change(node: Node) -> Object | None:
+        if node.closed or node.shunned == wanted[node.name]:
+            return None
+        others = [taint for taint in node.taints if taint["key"] != hold.SHUNNED["key"]]
+        return {"spec": {"taints": [*others, *[hold.SHUNNED] * wanted[node.name]] or None}}
+
+    nodes = {name: node for name, node in read(api, list(wanted), pods=False).items() if change(node)}
+    apply(api, nodes, change)
+    return {"changed": bool(nodes)}
 
 
 def diff(nodes: Mapping[str, Node], patches: Mapping[str, Any]) -> dict[str, str]:

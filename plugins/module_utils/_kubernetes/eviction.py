@@ -8,11 +8,11 @@ from typing import Any, Iterable, Mapping, Sequence
 from .._errors import FleetError
 from .._text import failure, some
 from . import forecast, pod_rules, volumes
-from .api import Api, each
+from .api import Api, each, timestamp
 from .cordon import OPENED
 from .nodes import Node
 from .pod_rules import SERVICE, SMOKE, WORK
-from .pods import Pod
+from .pods import Pod, controller_of
 from .reading import POLLING, read
 
 ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
@@ -23,6 +23,7 @@ ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
     "end_jobs": {"type": "bool", "default": False},
     **pod_rules.ARGUMENT_SPEC,
 }
+_USUAL_GRACE = 30
 _GONE = failure("Kubernetes has no such node, or has it no longer.", "Check the name, and stop its kubelet.")
 
 
@@ -31,6 +32,7 @@ class Evictor:
         self._check_mode = check_mode
         self._api = api
         self._force = options["end_jobs"]
+        self._grace = options.get("grace") or 0
         self._erases = options["end_jobs"] or options["delete_emptydir_data"]
         self.rules = pod_rules.table(options["pod_rules"])
         self._notary = volumes.Notary(api)
@@ -38,6 +40,7 @@ class Evictor:
         # By pod UID, as a StatefulSet gives the next pod the same name.
         self._refusals: dict[str, str] = {}
         self.evicted: list[str] = []
+        self.untold: list[str] = []
         # By node, the users' pods among those, each with its `fate`.
         self.disturbed: dict[str, list[dict[str, str]]] = {}
         self.failures: dict[str, dict[str, str]] = {}
@@ -90,7 +93,11 @@ class Evictor:
     def _end(self, pod: Pod, node: Node) -> None:
         if self._forces(pod) or pod.role == SMOKE:
             is_dead = pod.node == node.name and not node.ready
-            self._api.delete(pod.path, pod.uid, **({"gracePeriodSeconds": 0} if is_dead else {}))
+            own = pod.spec.get("terminationGracePeriodSeconds", _USUAL_GRACE)
+            seconds = 0 if is_dead else own if pod.role == SMOKE else max(own, self._grace)
+            if pod.role != SMOKE and not pod.deleted:
+                self._tell_owner(pod, node, seconds)
+            self._api.delete(pod.path, pod.uid, **({} if seconds == own else {"gracePeriodSeconds": seconds}))
         else:
             eviction = {
                 "apiVersion": self._version,
@@ -109,6 +116,27 @@ class Evictor:
         if pod.role != SMOKE:
             fate = "ended by force" if self._forces(pod) else "evicted"
             self.disturbed.setdefault(node.name, []).append({**pod.summary(), "fate": fate})
+
+    def _tell_owner(self, pod: Pod, node: Node, seconds: int) -> None:
+        """An Event, on the object that outlives the pod. A refusal keeps no pod alive."""
+        namespace, now = pod.metadata["namespace"], timestamp(self._api.now())
+        subject = controller_of(pod.found) or {"apiVersion": "v1", "kind": "Pod", **pod.metadata}
+        event = {
+            "metadata": {"generateName": "gpufleet-"},
+            "involvedObject": {
+                **{key: subject.get(key) for key in ("apiVersion", "kind", "name", "uid")},
+                "namespace": namespace,
+            },
+            "type": "Warning",
+            "reason": "NodeMaintenance",
+            "source": {"component": "gpufleet"},
+            "firstTimestamp": now,
+            "lastTimestamp": now,
+            "count": 1,
+            "message": f"Pod {pod.metadata['name']} ends within {seconds} s. {node.name} is closed: {node.marker}",
+        }
+        if not self._api.call("POST", f"/api/v1/namespaces/{namespace}/events", event, also=range(400, 500)).ok:
+            self.untold.append(pod.id)
 
     def busy(self, nodes: Iterable[Node]) -> dict[str, list[dict[str, str]]]:
         found = {node.name: [pod.summary(self._held_by(pod, node)) for pod in node.occupants] for node in nodes}
@@ -155,12 +183,13 @@ def wait_until_empty(api: Api, options: Mapping[str, Any], check_mode: bool) -> 
         busy = [node for node in evictor.drive_out(names) if node.occupants]
         if not any(all(pod.deleted for pod in node.occupants) for node in busy):
             break
+    untold = [f"No Event tells the owners of {some(evictor.untold)}. Allow this user to create events."]
     return {
         "changed": bool(evictor.evicted),
         "evicted": evictor.evicted,
         "disturbed": evictor.disturbed,
         "busy": evictor.busy(busy),
         "failures": evictor.failures,
-        "notes": forecast.endless_waits(busy),
+        "notes": [*forecast.endless_waits(busy), *untold * bool(evictor.untold)],
         "provisional": not fresh,
     }

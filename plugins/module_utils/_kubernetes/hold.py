@@ -27,7 +27,9 @@ JOINING = {"key": "gpufleet.cluster/joining", "effect": "NoSchedule"}
 UNPROVEN = {"key": "gpufleet.cluster/unproven", "effect": "NoSchedule"}
 # This also stops the pods that tolerate every NoSchedule taint, and takes the device plugin away from all others.
 FAILED = {**UNPROVEN, "effect": "NoExecute"}
-KEYS = (CORDON_KEY, JOINING["key"], UNPROVEN["key"])
+# On a node that is still to be repaired, so that a pod moves only once in a roll.
+SHUNNED = {"key": "gpufleet.cluster/in-line", "effect": "PreferNoSchedule"}
+KEYS = (CORDON_KEY, JOINING["key"], UNPROVEN["key"], SHUNNED["key"])
 
 # With the value "true", these keep the GPU Operator's upgrader and the autoscalers off a node.
 KEEP_OFF = {

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from calendar import timegm
 from dataclasses import dataclass, field
+from time import strptime
 from typing import Any, Mapping
 
 from .._capabilities.offer import in_labels
@@ -80,6 +82,10 @@ class Node:
         if self._taint(UNPROVEN):
             return self.annotations.get(MARKER) or format_marker("unhealthy", "held by our taint")
         return format_marker("joining", "registered with our taint") if self.closed else ""
+
+    @property
+    def shunned(self) -> bool:
+        return bool(self._taint(hold.SHUNNED))
 
     @property
     def was_marked(self) -> bool:
@@ -221,6 +227,8 @@ class Node:
             busy=bool(gpu_users),
             working=self.ready and any(pod.phase == "Running" for pod in gpu_users),
             jobs=[pod.summary() for pod in users],
+            job_ends=[timegm(strptime(pod.ends, "%Y-%m-%dT%H:%M:%SZ")) if pod.ends else 0 for pod in users],
+            shunned=self.shunned,
             identity=self._identity if self.registered else {},
             lifted=self.lifted,
             intruders=[pod.summary() for pod in self.intruders],

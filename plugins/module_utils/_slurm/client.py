@@ -12,7 +12,7 @@ from .._commands import run, search_path
 from .._errors import FleetError
 from .._polling import Ending, Polling
 from . import parse
-from .model import QUEUED, Job, Node, Reservation
+from .model import BOOKING_PREFIX, QUEUED, Job, Node, Reservation, epoch
 
 ARGUMENT_SPEC = {"prefix": {"type": "path"}}
 
@@ -88,7 +88,10 @@ class Slurm:
         for record in reserved:
             reservation = Reservation(record["ReservationName"], names[record["Nodes"]], parse.split(record["Flags"]))
             for name in nodes.keys() & reservation.nodes:
-                nodes[name].reservations.append(reservation)
+                if reservation.name == BOOKING_PREFIX + name:
+                    nodes[name].booked = epoch(record["StartTime"])
+                else:
+                    nodes[name].reservations.append(reservation)
         for job_id, state, user, ends, used, required in rows:
             job = Job(job_id, state, user, ends if ends[:1].isdigit() else "", names[used], names[required])
             for name in nodes.keys() & {*job.nodes, *job.required}:

@@ -12,7 +12,7 @@ from .._fleet.marking import Marking
 from .._fleet.member import describe_jobs
 from .._lock import Lock
 from .._text import some
-from . import holds, reservation, unproven
+from . import booking, holds, reservation, unproven
 from .client import Slurm
 from .model import POWERING_UP, Node, pick
 from .refusals import closed_by_another, invalid_registration, recovering
@@ -129,6 +129,8 @@ def run(slurm: Slurm, lock: Lock, request: Request, check_mode: bool) -> dict[st
         restarts = slurm.restarts() if request.force and any(node.jobs for node in going_on) else {}
         applied, after = _apply(slurm, current, request, planned.failures) if planned.changed else (planned, current)
         planned.failures = applied.failures
+        # Its drain, or its opening, takes the place of a booking.
+        planned.vouched += booking.cancel(slurm, (node for node in going_on if node.name not in planned.failures))
         ended = _ended(slurm, [current[name] for name in applied.down], restarts) if restarts else {}
     return _result(planned, before, after, request, ended)
 

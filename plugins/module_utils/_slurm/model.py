@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from dataclasses import asdict, dataclass, field
 from typing import Any, Iterable
 
@@ -13,11 +14,13 @@ from .._fleet.member import Member
 from .._text import failure, some
 
 RESERVATION_PREFIX = "gpufleet_proving_"
+BOOKING_PREFIX = "gpufleet_booked_"
 BENCHMARK_PREFIX = "gpufleet_benchmark_"
 # Exactly these reasons have SageMaker HyperPod recover a node.
 RECOVERY_REASONS = ("Action:Replace", "Action:Reboot")
 # squeue shows these in place of PENDING for a job that was requeued or is held.
 QUEUED = ("PENDING", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT")
+_ALMOST_A_YEAR = 300 * 86400
 POWERING_UP = failure("It is powering up for a job, which a drain would end.", "Run again once it is up.")
 SUSPEND_OPENS = failure(
     "With idle_on_node_suspend, power saving would lift its drain.",
@@ -34,6 +37,12 @@ class Job:
     nodes: list[str]
     # Named with --nodelist. Slurm ends a job when one of these leaves the cluster, even one that it does not use.
     required: list[str]
+
+    @property
+    def end(self) -> int:
+        """Slurm gives a running job with no limit a year."""
+        end = epoch(self.ends) if self.ends else 0
+        return 0 if end > time.time() + _ALMOST_A_YEAR else end
 
     def summary(self) -> dict[str, str]:
         return {"id": self.id, "state": self.state, "user": self.user, "ends": self.ends}
@@ -74,6 +83,8 @@ class Node:
     lifted: str = ""
     # A job that waits for nodes in one of its partitions.
     wanted_by: str = ""
+    # The start of its booking, which is not among its reservations.
+    booked: int = 0
     jobs: list[Job] = field(default_factory=list)
     queued_jobs: list[Job] = field(default_factory=list)
     reservations: list[Reservation] = field(default_factory=list)
@@ -187,6 +198,11 @@ class Node:
             busy=self.busy,
             working=any(job.state in ("RUNNING", "SUSPENDED") and self.name in job.nodes for job in self.jobs),
             jobs=[job.summary() for job in self.jobs],
+            job_ends=[job.end for job in self.jobs],
+            booked=self.booked,
+            withheld=time.strftime("booked for maintenance from %F %H:%M UTC", time.gmtime(self.booked))
+            if self.booked and self.open
+            else "",
             identity={"daemon": "slurmd", "names": [self.hostname or self.name, self.address or self.name]},
             wont_hold=self.wont_hold,
             lifted=self.lifted if self.open else "",
@@ -237,6 +253,11 @@ def pick(nodes: dict[str, Node], names: Iterable[str]) -> list[Node]:
             lasting=True,
         )
     return [nodes[name] for name in wanted]
+
+
+def epoch(text: str) -> int:
+    """Of a time as Slurm's commands print it, in this host's zone."""
+    return int(time.mktime(time.strptime(text, "%Y-%m-%dT%H:%M:%S")))
 
 
 def release(version: str) -> tuple[int, ...]:

@@ -10,7 +10,7 @@ from .client import Slurm
 from .model import RESERVATION_PREFIX, Node
 
 # Slurm's own "infinite" lasts a year.
-_NEVER = "2099-01-01T00:00:00"
+NEVER = "2099-01-01T00:00:00"
 _TOP_TIER = 65533
 
 
@@ -18,7 +18,7 @@ def create(slurm: Slurm, names: list[str], user: str) -> str:
     name = RESERVATION_PREFIX + uuid.uuid4().hex[:8]
     slurm.run(
         *("scontrol", "create", "reservation", f"ReservationName={name}", f"Nodes={','.join(names)}"),
-        *(f"Users={user}", "StartTime=now", f"EndTime={_NEVER}", "Flags=MAINT,IGNORE_JOBS"),
+        *(f"Users={user}", "StartTime=now", f"EndTime={NEVER}", "Flags=MAINT,IGNORE_JOBS"),
     )
     return name
 

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ...module_utils._errors import FleetError
 from ...module_utils._text import some
 from .. import _hostlist
+from .._action import is_set
 from ..platform import Platform, Survey
 from . import capabilities, markers, plans, scope, settings, variables
 from .context import Context
 from .inventory import Inventory
 from .planner import Planner
 from .run import NodeRun, Run
-from .selection import is_by_state
+from .selection import exclude, is_by_state
 from .variables import CLUSTER, HOST
 from .workflow import ONLY_FOR_REMOVING, nothing_selected
 
@@ -37,12 +39,14 @@ def begin(run: Run, context: Context, load: Callable[[Run], Platform]) -> None:
         names = sorted(set(names).intersection(run.inventory)) or run.inventory
     inventory = Inventory(run.inventory)
     run.nodes = {name: NodeRun(name, inventory.host(name)) for name in names}
+    run.excluded = _hostlist.typed(scope.unqualified(first["exclude"] or []))
     _narrow(run)
     selected = [node.host for node in run.nodes.values() if node.host]
     if not run.needs.cluster:
         run.settings = settings.refine(first, ())
         run.reason = run.settings["reason"]
         capabilities.prepare(run)
+        exclude(run, {name: inventory.host(name) for name in run.excluded}, lambda node: node.host)
         if "localhost" in run.nodes:
             run.nodes["localhost"].host = "localhost"
         Planner(run, Survey(members={}), context).plan_without_cluster()
@@ -56,6 +60,9 @@ def begin(run: Run, context: Context, load: Callable[[Run], Platform]) -> None:
     )
     values = settings.read(variables.every_spec(CLUSTER), *context.layers(controller, witness))
     values.update(settings.read(variables.every_spec(HOST), *context.layers(controller)))
+    is_timed = any(is_set(layer.get("fleet_drain_timeout")) for layer in context.layers(controller, witness))
+    if values["on_timeout"] == "detach" and not is_timed:
+        values["drain_timeout"] = 0
     run.carried = {name: values[name] for name in plans.CARRIED}
     if plan:
         plans.refuse_other_variables(plan, values)
@@ -73,6 +80,12 @@ def begin(run: Run, context: Context, load: Callable[[Run], Platform]) -> None:
     parts = load(run)
     run.supplied, run.checks = list(parts.operations), parts.checks
     run.controller = {"host": controller, "become": parts.become}
+    forces = run.needs.empties and run.settings["on_timeout"] == "force"
+    if forces and run.settings["signal"] and not re.fullmatch(parts.scheduler.signals, run.settings["signal"]):
+        remedy = "Unset fleet_signal" + (
+            f": it sends {parts.scheduler.signals}." if parts.scheduler.signals else " and fleet_grace."
+        )
+        raise FleetError(f"The platform {platform} cannot send jobs the signal {run.settings['signal']}.", remedy)
     grows = run.needs.joins and first["count"] is not None
     if grows or (run.needs.joins and not (run.nodes or plan)):
         _refuse_growing(run, first)

@@ -24,6 +24,7 @@ def take_identity(run: Run, node: NodeRun, result: Result, problem: Objection | 
     if problem:
         return _unless_dispensable(run, node, result, problem)
     node.facts.update(machine=identity.fingerprint(result["machine"]), stamp=result["stamp"])
+    node.facts.update({key: result[key] for key in ("versions", "nvlink_domain") if key in result})
     return identity.objection(run, node, result["machine"])
 
 

@@ -79,7 +79,7 @@ def objection(run: Run, host: str) -> str:
     """Why the operator's next task must not run on this host."""
     node = next((node for node in run.nodes.values() if node.host == host), None)
     if run.error or node is None:
-        return f"{host}: {run.error or 'It is not among the nodes that fleet_select leaves.'}"
+        return f"{host}: {run.error or 'It is not among the nodes that fleet_select and fleet_exclude leave.'}"
     if node.failed or node.outcome in ("draining", "pending"):
         return f"{host}: {node.detail.rstrip('.')}. {node.remedy}"
     return "\n".join(problem for problem in report.failures(run) if problem.startswith(f"{node.name}: "))

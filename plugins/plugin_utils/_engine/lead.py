@@ -17,8 +17,7 @@ from ansible.errors import AnsibleConnectionFailure
 from ansible.utils.display import Display
 
 from ...module_utils._errors import FleetError
-from ...module_utils._fleet.member import describe_jobs
-from .. import _hostlist
+from .. import _duration, _hostlist
 from .._action import FleetAction
 from .._waiting import show_progress
 from ..platform import Outcome
@@ -151,7 +150,7 @@ class Lead:
             return {"cohort": {}}
         if not begins_pass and (progress.rounds >= _MOST_ROUNDS or not set(progress.cohort).issuperset(needed)):
             return {"cohort": {}}
-        moving = (node.host for node in run.nodes.values() if schedule.is_moving(node) and node.host)
+        moving = (node.host for node in run.nodes.values() if node.is_moving and node.host)
         present = set(progress.live if begins_pass else progress.cohort)
         progress.cohort = list(dict.fromkeys([*needed, *filter(present.__contains__, moving)]))
         progress.rounds = 0 if begins_pass else progress.rounds + 1
@@ -208,7 +207,7 @@ class Lead:
 
     def _take(self, step: str) -> None:
         run, due = self._run, self._run.due(step)
-        is_repeated = step == "admit" or (bool(due) and all(node.is_waiting for node in due))
+        is_repeated = step in ("admit", "note_roll") or (bool(due) and all(node.is_waiting for node in due))
         if not is_repeated:
             Display().display(STEPS[step].title + f": {_hostlist.fold(node.name for node in due)}" * bool(due))
         seconds = waiting.begin_look(run, step) if step in waiting.STEPS else 0
@@ -217,7 +216,7 @@ class Lead:
         except (AnsibleConnectionFailure, FleetError) as error:
             result = as_result(error)
             # What fails at the first look, such as a missing tool, will not heal.
-            if is_repeated and not result.get("lasting") and _is_patient(run.nodes.values()):
+            if is_repeated and step != "note_roll" and not result.get("lasting") and _is_patient(run.nodes.values()):
                 record.take_news(run, Outcome.of(result))
                 Display().display(f"No answer, trying again: {error}")
                 time.sleep(_RETRY_SECONDS)
@@ -239,11 +238,11 @@ class Lead:
                 self._progress.shown.append(note)
                 Display().display(note)
             left = round(max(node.deadline for node in busy) - clock.now())
-            show_progress({node.name: describe_jobs(node.jobs) for node in busy}, max(left, 0))
+            show_progress({node.name: waiting.describe(node) for node in busy}, max(left, 0))
 
     def _pause(self) -> None:
         seconds = max(self._run.wake_at - clock.now(), 0)
-        Display().display(f"Waiting {round(seconds)} s more: {self._run.waits_for}.")
+        Display().display(f"Waiting {_duration.clock(round(seconds))} more, as {self._run.waits_for}.")
         time.sleep(min(seconds, _LONGEST_PAUSE))
 
 

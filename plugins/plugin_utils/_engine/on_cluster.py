@@ -8,7 +8,7 @@ from ...module_utils._errors import FleetError
 from .. import _platforms
 from .._action import FleetAction, in_check_mode
 from ..platform import Node, Nodes, Occupancy, Outcome, Platform, Site, Survey
-from . import acts, guard, markers
+from . import acts, guard, markers, rolls, waiting
 from .run import NodeRun, Run
 from .steps import STEPS, is_supplied
 
@@ -24,6 +24,8 @@ def perform(run: Run, step: str, action: FleetAction, seconds: int = 0) -> Outco
         names = [node.name for node in run.due(step)]
         platform.scheduler.owed(add=names if step == "owe" else [], drop=names if step == "discharge" else [])
         return Outcome(changed=True)
+    if step == "note_roll":
+        return rolls.write(run, platform, Nodes(describe(node, {}) for node in run.nodes.values()))
     if STEPS[step].operation == "survey":
         return _survey(run, step, platform)
     operation = platform.operations[STEPS[step].operation]
@@ -47,13 +49,20 @@ def _survey(run: Run, step: str, platform: Platform) -> Survey:
         # A node that is owed the hook is no typo, and a selection by state takes it first.
         run.owed = [name for name in platform.scheduler.owed([], []) if name not in survey.members]
         survey.departed, survey.unfinished = [*survey.departed, *run.owed], [*survey.unfinished, *run.owed]
+    if step == "survey" and run.needs.empties:
+        survey.units = platform.scheduler.units(run.settings["together"] or "nvlink", survey)
+    if run.needs.overview:
+        try:
+            survey.rolls = rolls.read(platform)
+        except FleetError as error:
+            survey.notes.append(f"Unfinished rolls cannot be shown. {error}")
     return survey
 
 
 def _arguments(run: Run, step: str, seconds: int) -> list[Any]:
     if step == "settle":
         return [{peer["name"]: peer["receipt"] for peer in run.peers.values() if "receipt" in peer}]
-    return [] if step == "provision" else [nodes_for(run, step), *[seconds] * (step == "wait")]
+    return [] if step == "provision" else [nodes_for(run, step), *[seconds] * (step in waiting.STEPS)]
 
 
 def nodes_for(run: Run, step: str) -> Nodes:

@@ -64,6 +64,8 @@ class HostWork:
         """A witness is asked under no name."""
         known_as = identity.known_names(self._node) if self._node.name else []
         options = self._of_the_preflight("allowed_processes", "nvml_library", "timeout")
+        is_wanted = self._site.needs.repair or self._site.settings["together"]
+        options["describe"] = self._ticket["steps"] == ["identify"] and bool(is_wanted)
         return self._site.run("fleet_machine", known_as=known_as, work=self._ticket.get("needs_empty"), **options)
 
     def _discover(self) -> Result:

@@ -37,6 +37,7 @@ class Planner:
             run.keep_workers(members)
         self._context.read_host_settings(run)
         for node in run.nodes.values():
+            node.unit = self.survey.units.get(node.name, "")
             self._route(node, self._members.get(node.name))
         if flow.calls_witnesses and self.survey.needs_witness and run.next_steps():
             witnesses.call(run, self._members, self._selection, list(self._context.groups.get("new_nodes", ())))
@@ -87,5 +88,5 @@ class Planner:
         for member in self._members.values():
             hosts = self.run.models.setdefault(member.gpu_type, [])
             is_fit = member.in_service and member.gpus and member.name not in but
-            if is_fit and len(hosts) < gate.MEMBERS_PER_MODEL and self._selection.in_limit(member.name):
+            if is_fit and len(hosts) < gate.MEMBERS_PER_MODEL and self._selection.is_allowed(member.name):
                 hosts.extend(filter(None, [self._selection.host_of(member.name)]))

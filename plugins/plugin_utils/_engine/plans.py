@@ -18,14 +18,14 @@ from .variables import PREFIX
 
 FORMAT = 1
 
-_SELECTING = ("nodes", "idle", "group", "count", "select")
-_DURATIONS = ("drain_timeout",)
+_SELECTING = ("nodes", "idle", "group", "count", "select", "exclude")
+_DURATIONS = ("drain_timeout", "grace")
 # These decide what becomes of nodes and jobs, so the plan carries them. Commands and credentials stay out of it.
 CARRIED = (
     *_SELECTING,
     *_DURATIONS,
     *("reason", "max_unavailable", "on_timeout", "open", "take_over", "publish"),
-    *("sweep_drain", "repair", "repair_tasks"),
+    *("sweep_drain", "repair", "repair_tasks", "signal", "window", "backfill", "together"),
 )
 _LARGEST_MIB = 64
 _REMEDY = "Give the .plan file that a --check run saved, or its artifact gpufleet_plan."
@@ -153,7 +153,7 @@ def refuse_other_variables(plan: Mapping[str, Any], values: Mapping[str, Any]) -
 def _meaning(name: str, value: object) -> object:
     if not is_set(value):
         return None
-    if name == "nodes":
+    if name in ("nodes", "exclude"):
         return sorted(_hostlist.typed(scope.unqualified(value)))
     if isinstance(value, (Mapping, list)):  # AWX sorts an artifact's keys.
         return json.loads(json.dumps(value, default=str))

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from ...module_utils._errors import FleetError
 from ..platform import Change, Outcome, Proof, Replacement, Survey
-from . import acts, capabilities, gate, guard, markers, peers, reading, speed, staleness, waiting, witnesses
+from . import acts, capabilities, cost, gate, guard, markers, peers, reading, speed, staleness, waiting, witnesses
 from .context import Context
 from .problem import LOST, Problem, Result, problem_of
 from .reading import take_news
@@ -37,9 +37,12 @@ def on_cluster(run: Run, step: str, outcome: Outcome, problem: Problem | None, c
     """The steps in READS_CLUSTER need the context."""
     is_chore = run.chores.pop(step, None) is not None
     with stopping(run):
-        if problem and is_chore:
+        if step == "note_roll":
+            if problem:
+                run.note(f"status cannot show this roll. {problem['cause']}")
+        elif problem and is_chore:
             raise FleetError(**problem)
-        if isinstance(outcome, Survey) and context:
+        elif isinstance(outcome, Survey) and context:
             reading.take_reading(run, step, outcome, context)
         elif isinstance(outcome, Survey):
             reading.take_second_reading(run, step, outcome)
@@ -111,6 +114,8 @@ def _advance(node: NodeRun, run: Run) -> None:
         node.held = "" if step == "open" else markers.joining(run)
     elif step == "reboot":
         node.facts["rebooted_from"] = node.member.identity.get("boot_id", "")
+    if run.needs.empties:
+        cost.take_step(node, step)
     node.advance()
     if node.steps[:1] == ["close"] and set(node.steps[1:2]).intersection(_PROVING):
         node.marker = markers.joining(run)
@@ -203,7 +208,7 @@ def _record_batch(run: Run, step: str, outcome: Outcome, problem: Problem | None
 
 def _take_problem(run: Run, step: str, problem: Problem) -> None:
     """A batch that failed as a whole stops the run, unless no node depends on it."""
-    if step == "notify" or (step == "mark" and all(node.failed for node in run.due(step))):
+    if step in ("notify", "unbook") or (step == "mark" and all(node.failed for node in run.due(step))):
         run.note(f"{STEPS[step].title}: {problem['cause']}")
     elif step == "after_leave":
         run.error = f"{problem['cause']} The nodes have left. Run again to give them the hook."
@@ -228,7 +233,7 @@ def _move_on(run: Run, step: str, node: NodeRun, outcome: Outcome) -> None:
     else:
         if step in ("close", "wait", "force"):
             node.jobs = outcome.busy.get(node.name, [])
-        node.detail = outcome.details.get(node.name, node.detail)
+        node.detail = node.facts.get("detail") or outcome.details.get(node.name, node.detail)
         _advance(node, run)
 
 

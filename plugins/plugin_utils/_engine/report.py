@@ -12,6 +12,7 @@ from ...module_utils._text import some
 from .. import _hostlist
 from .._duration import clock
 from .._page import render
+from . import cost
 from .run import INTRUDED, NodeRun, Run, now, restore_checks
 from .steps import STEPS, UNREMARKABLE, is_supplied
 
@@ -40,6 +41,7 @@ def conclude(run: Run) -> None:
         _plan_steps(run)
     elif run.chores and not run.error:
         run.error = f"The run lost {some(host for hosts in run.chores.values() for host in hosts)}. Run again."
+    cost.conclude(run)
     for node in run.nodes.values():
         restore_checks(run, node)
         _conclude_node(run, node)
@@ -57,7 +59,9 @@ def _plan_steps(run: Run) -> None:
         run.plan.append(f"{_hostlist.fold(names)}: {', '.join(titles)}")
     if any("wait" in steps for steps in by_route):
         wait, fate = clock(run.settings["drain_timeout"]), _ON_TIMEOUT[run.settings["on_timeout"]]
-        run.plan.append(f"wait up to {wait} for jobs, then {fate}")
+        is_warned = run.settings["on_timeout"] == "force" and run.settings["signal"]
+        warning = f", {run.settings['grace']} s after the signal {run.settings['signal']}" if is_warned else ""
+        run.plan.append(f"wait up to {wait} for jobs, then {fate}{warning}")
     if "update_peers" in run.chores:
         run.plan.append(f"bring an earlier change to {some(run.chores['update_peers'])}")
 
@@ -116,6 +120,7 @@ def write(run: Run, plan: dict[str, Any] | None) -> dict[str, str]:
         "succeeded": not failures(run),
         **{name: getattr(run, name) for name in ("error", "facts", "obstacles", "plan", "notes", "backups", "diffs")},
         "gpus": run.gpus(),
+        "idle_gpu_hours": cost.idle_gpu_hours(run),
         "disturbed": _disturbed(run),
         "steps": {name: STEPS[name].title for name in _in_order(run, steps - {""})},
         "nodes": {node.name: _node_entry(run, node) for node in run.nodes.values()},
@@ -158,6 +163,8 @@ def _node_entry(run: Run, node: NodeRun) -> dict[str, Any]:
         "checks": node.checks,
         "profile": node.profile or None,
         "speeds": node.speeds,
+        "timeline": cost.timeline(node),
+        "versions": cost.versions(node),
     }
 
 

@@ -22,10 +22,12 @@ from ansible import constants
 from ...module_utils._errors import FleetError
 from ...module_utils._fleet.member import Member
 from .._needs import Needs
-from . import acts
+from . import acts, clock
 from .workflow import Workflow, named
 
 _FOR_THE_BUDGET = ("name", "groups", "open", "responding", "dormant", "never_opened", "withheld")
+# The steps that need no task.
+DECISIONS = ("recall", "compare", "judge", "queue", "gate", "hand_over")
 INTRUDED = "got on while it was not proven"
 
 
@@ -55,6 +57,11 @@ class NodeRun:
     # Its step has found it busy, and waits until the deadline.
     is_waiting: bool = False
     deadline: float = 0
+    # The nodes of one unit go out and return together.
+    unit: str = ""
+    # When it was closed, empty and done with, and for how long the whole of it would have had to idle to lose as much.
+    times: dict[str, float] = field(default_factory=dict)
+    idle_seconds: float = 0
     jobs: list[dict[str, str]] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
     facts: dict[str, Any] = field(default_factory=dict)
@@ -83,6 +90,10 @@ class NodeRun:
     def is_checked_again(self) -> bool:
         """This look at it is only the first."""
         return self.steps.count("compare") > 1
+
+    @property
+    def is_moving(self) -> bool:
+        return bool(self.steps) and not self.is_waiting and self.next_step not in DECISIONS
 
     def advance(self) -> None:
         self.done.append(self.steps.pop(0))
@@ -141,6 +152,7 @@ class Run:
     inventory: list[str] = field(default_factory=list)
     # The hosts that --limit leaves; None without one.
     limit: list[str] | None = None
+    excluded: list[str] = field(default_factory=list)
     # In a role, the hosts of the operator's play that are taking it.
     batch: list[str] = field(default_factory=list)
     nodes: dict[str, NodeRun] = field(default_factory=dict)
@@ -152,13 +164,13 @@ class Run:
     group_size: int = 0
     # What the budget needs to know of every member, in the workflows that decide late what to close.
     workers: list[dict[str, Any]] = field(default_factory=list)
-    # What the workflow's pacing remembers, when that must be asked again, and what it waits for until then.
+    # What the workflow's pacing remembers; when its window opens; when to ask it again, and what it waits for.
     pacing: dict[str, Any] = field(default_factory=dict)
+    opens_at: float = 0
     wake_at: float = 0
     waits_for: str = ""
-    # The last look at waiting nodes: its step, and when it began.
-    last_wait: str = ""
-    looked_at: float = 0
+    # By step, when its last look at waiting nodes began.
+    looked_at: dict[str, float] = field(default_factory=dict)
     # Its change restarts services.
     restarts: bool = False
     # Other hosts that must take a change, by inventory name.
@@ -199,6 +211,10 @@ class Run:
         return self.flow.needs(self.settings)
 
     @property
+    def has_moving_nodes(self) -> bool:
+        return any(node.is_moving for node in self.nodes.values())
+
+    @property
     def may_change(self) -> bool:
         return not (self.check_mode or self.unchecked_plan)
 
@@ -234,7 +250,9 @@ class Run:
             steps = {*node.done, *(node.steps if self.check_mode else ())}
             if steps & {"open", "close", "leave"}:
                 after -= node.member.gpus * node.member.in_service
-                is_back = ("open" in steps or "opened" in node.facts) and not node.member.withheld
+                is_back = ("open" in steps or "opened" in node.facts) and not (
+                    node.member.withheld and not node.member.booked
+                )
                 after += (node.member.gpus or node.gpu_count() or 0) * is_back
         return {"before": self.gpus_before, "after": after}
 
@@ -260,7 +278,7 @@ class Run:
 
 
 def now() -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    return clock.iso(clock.now())
 
 
 def scratch_file(name: str) -> Path:

@@ -7,7 +7,7 @@ from collections import Counter
 from . import acts
 from .record import decide, stopping
 from .run import NodeRun, Run
-from .steps import NOWHERE, STEPS
+from .steps import STEPS
 
 # Every node is held back for now, until Run.wake_at.
 PAUSE = "pause"
@@ -24,17 +24,15 @@ def next_step(run: Run) -> str:
         run.wake_at = 0
         run.flow.pace(run)
         decide(run)
-    waits = sorted({node.steps[0] for node in run.nodes.values() if node.is_waiting}, key=run.last_wait.__eq__)
+    waits = sorted(
+        {node.steps[0] for node in run.nodes.values() if node.is_waiting}, key=lambda step: run.looked_at.get(step, 0)
+    )
     return _for_those_that_can_move(run) or next(iter(waits), PAUSE if run.wake_at else "")
-
-
-def is_moving(node: NodeRun) -> bool:
-    return bool(node.steps) and not node.is_waiting and STEPS[node.next_step].place is not NOWHERE
 
 
 def _for_those_that_can_move(run: Run) -> str:
     """An act follows its guard at once. Then come the plans, and then a step that no node is yet to reach."""
-    moving = [node for node in run.nodes.values() if is_moving(node)]
+    moving = [node for node in run.nodes.values() if node.is_moving]
     if guarded := next((node.steps[0] for node in moving if node.passed), ""):
         return _half(guarded, moving)
     routes = {tuple(node.steps) for node in moving}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -25,6 +25,20 @@ def is_by_state(settings: Mapping[str, Any]) -> bool:
     return bool(settings.get("idle") or settings.get("count") is not None)
 
 
+def exclude(run: Run, found: Mapping[str, str | None], key: Callable[[NodeRun], str | None]) -> None:
+    """`found` has what each name in fleet_exclude stands for. A misspelt one would leave its node in."""
+    if unknown := [name for name, meant in found.items() if not meant]:
+        raise FleetError(f"fleet_exclude has {some(unknown)}, which is no node.", "Check the name.")
+    meant = set(found.values())
+    left_out = [name for name, node in run.nodes.items() if key(node) in meant]
+    if left_out and len(left_out) == len(run.nodes):
+        raise FleetError(f"fleet_exclude leaves out every selected node: {some(left_out)}.", "Select others.")
+    for name in left_out:
+        del run.nodes[name]
+    if found:
+        run.note(f"fleet_exclude leaves out {some(found)}.")
+
+
 class Selection:
     def __init__(self, run: Run, survey: Survey, context: Context) -> None:
         members = survey.members
@@ -43,6 +57,8 @@ class Selection:
         self._unwanted = capabilities.unwanted(run, members)
         self._limit = None if run.limit is None else set(run.limit)
         self._budget = Budget(run.settings["max_unavailable"])
+        self._excluded = {name: self._meant_by(name) for name in run.excluded}
+        self._left_out = set(self._excluded.values())
         self._protected = {
             **{short(name): "a login node" for name in run.settings["login_nodes"]},
             short(run.settings["controller"]): "the controller",
@@ -65,8 +81,14 @@ class Selection:
             if run.nodes.setdefault(node.name, node).host != node.host:
                 hosts = f"{run.nodes[node.name].host} and {node.host}"
                 raise FleetError(f"{hosts} would both be the node {node.name}.", "Select one of them.")
+        exclude(run, self._excluded, lambda node: node.name)
         self._refuse_selection()
         self._apply_request()
+
+    def _meant_by(self, typed: str) -> str | None:
+        host = self._inventory.host(typed)
+        name = self._cluster_name(NodeRun(typed, host))
+        return name if host or name in self._members or name in self._gone else None
 
     def _apply_request(self) -> None:
         reasons = {name: self._unwanted[name] for name in self.run.nodes if name in self._unwanted}
@@ -80,8 +102,8 @@ class Selection:
     def host_of(self, name: str) -> str | None:
         return self._inventory.host(name) or self._hosts_by_alias.get(name)
 
-    def in_limit(self, name: str) -> bool:
-        return self._limit is None or self.host_of(name) in self._limit
+    def is_allowed(self, name: str) -> bool:
+        return name not in self._left_out and (self._limit is None or self.host_of(name) in self._limit)
 
     def _cluster_name(self, node: NodeRun) -> str:
         """Only a host of the inventory may drop its domain; any other name could be from another cluster."""
@@ -112,13 +134,13 @@ class Selection:
     def idle(self, intent: str, unfinished: Iterable[str] = ()) -> list[str]:
         """Those that an earlier run began with come first, so that a rerun finishes and takes no more."""
         group, count, pool, workers = self._settings["group"], self._settings["count"], self.pool(), self.workers()
-        begun = [m.name for m in pool if m.intent == intent and not (m.busy or m.jobs) and self.in_limit(m.name)]
-        unfinished = list(filter(self.in_limit, unfinished))
+        begun = [m.name for m in pool if m.intent == intent and not (m.busy or m.jobs) and self.is_allowed(m.name)]
+        unfinished = list(filter(self.is_allowed, unfinished))
         begun = [name for name in dict.fromkeys([*unfinished, *begun]) if name not in self._unwanted]
         if unfinished and begun and count is None:
             return begun
         emptiest_first = sorted(workers, key=lambda member: -member.load)[::-1]
-        idle = [member for member in emptiest_first if member.idle and self.in_limit(member.name)]
+        idle = [member for member in emptiest_first if member.idle and self.is_allowed(member.name)]
         spared = "".join(f" {why}." for why in self._spared(workers))
         if spared:
             self.run.note(f"Not taken as idle:{spared}")
@@ -149,15 +171,15 @@ class Selection:
     def _spared(self, workers: list[Member]) -> list[str]:
         alike: dict[str, list[str]] = {}
         for member in workers:
-            if member.spared and replace(member, spared="").idle and self.in_limit(member.name):
+            if member.spared and replace(member, spared="").idle and self.is_allowed(member.name):
                 alike.setdefault(member.spared, []).append(member.name)
         return [f"{some(names)}, as {why}" for why, names in list(alike.items())[:_SHOWN_REASONS]]
 
     def within_limit(self, names: list[str]) -> list[str]:
         """A worker that the inventory lacks stays selected, so that it gets a row and fails."""
-        if not any(self.host_of(name) and self.in_limit(name) for name in names):
+        if not any(self.host_of(name) and self.is_allowed(name) for name in names):
             raise FleetError("No worker of the cluster is in the inventory, or within --limit.", "Add them to it.")
-        return [name for name in names if self.in_limit(name)]
+        return [name for name in names if self.is_allowed(name)]
 
     def has_gone(self, name: str) -> bool:
         return name in self._gone

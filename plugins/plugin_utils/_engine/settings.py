@@ -27,6 +27,7 @@ from .variables import PREFIX
 
 HOOKS = ("before_join", "before_open", "after_drain", "after_leave")
 _SELECTING = ("fleet_nodes", "fleet_group", "fleet_select")
+_LONGEST_GRACE = 3600
 _MOST_IN_A_PLAN = 5_000_000
 _REMEDY = "See docs/variables.md for what it takes."
 
@@ -149,7 +150,20 @@ def refine(settings: dict[str, Any], login_group: Iterable[str]) -> dict[str, An
         "smoke_command": settings["smoke_command"] or built_in,
         "measuring_command": built_in,
         "speed_limits": vars(limits),
+        **_checkpoint(settings),
     }
+
+
+def _checkpoint(settings: Mapping[str, Any]) -> dict[str, Any]:
+    if settings["signal"] is None and settings["grace"] is None:
+        return {"signal": "", "grace": 0}
+    found = re.fullmatch(r"(B:)?(?:SIG)?(HUP|INT|QUIT|USR1|USR2|TERM|URG|XCPU)", (settings["signal"] or "TERM").upper())
+    if not found:
+        raise FleetError(f"fleet_signal is {settings['signal']!r}.", "Name one that a job can catch, such as USR1.")
+    grace = _duration.seconds("2m" if settings["grace"] is None else settings["grace"], "fleet_grace")
+    if grace > _LONGEST_GRACE:
+        raise FleetError("fleet_grace is over an hour.", "Give the jobs that time in fleet_drain_timeout.")
+    return {"signal": (found[1] or "") + found[2], "grace": grace}
 
 
 def _share(settings: Mapping[str, Any], name: str) -> float:

@@ -109,7 +109,7 @@ def _other_work(planned: Mapping[str, Any], node: NodeRun) -> Iterator[str]:
 
 def _remarkable(steps: list[str]) -> list[str]:
     """A plan of format 1 may also name a `wave`, or a `recheck` in place of the wait, and may lack `inspect`."""
-    return [step for step in steps if step not in (*UNREMARKABLE, "wave", "recheck", "wait", "inspect")]
+    return [step for step in steps if step not in (*UNREMARKABLE, "wave", "recheck", "wait", "inspect", "book")]
 
 
 def _titles(steps: list[str], others: list[str]) -> str:

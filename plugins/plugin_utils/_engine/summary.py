@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from ...module_utils._fleet.member import describe_jobs, name_job
 from .. import _hostlist
+from . import cost
 from .run import Run
 from .steps import STEPS
 
@@ -21,7 +22,7 @@ def summary(run: Run, with_diffs: bool = True) -> str:
     blocks = [
         facts or ([f"Cluster: {run.cluster['title']}"] if "title" in run.cluster else []),
         list(_table(run)),
-        _gpus(run),
+        [*_gpus(run), *_cost(run)],
         _section("Warnings", _warnings(run)),
         _section("In the way of a workflow", obstacles),
         _section("Jobs in the way", _jobs(run) if planning else []),
@@ -39,6 +40,18 @@ def _gpus(run: Run) -> list[str]:
     if not gpus or run.error or (gpus["before"] == gpus["after"] and not (run.check_mode and run.plan)):
         return []
     return [f"GPUs in service: {gpus['before']} before, {gpus['after']} after."]
+
+
+def _cost(run: Run) -> Iterator[str]:
+    if hours := cost.idle_gpu_hours(run):
+        yield f"GPUs idle in this run: {hours:,.2f} GPU-hours."
+    alike: dict[str, list[str]] = {}
+    for node in run.nodes.values():
+        if after := cost.versions(node).get("after"):
+            pairs = ((name, node.facts["versions"][name] or "unknown", now) for name, now in after.items() if now)
+            said = (f"{name} {was} to {now}" if was != now else f"{name} still {now}" for name, was, now in pairs)
+            alike.setdefault(", ".join(said), []).append(node.name)
+    yield from (f"{_hostlist.fold(names)}: {text}." for text, names in alike.items() if text)
 
 
 def _jobs(run: Run) -> list[str]:

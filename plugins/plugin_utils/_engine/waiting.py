@@ -5,43 +5,61 @@ from __future__ import annotations
 import math
 
 from ...module_utils._fleet.member import describe_jobs
-from . import clock, opening
+from . import clock, cost, opening
 from .run import NodeRun, Run
 
-STEPS = ("release", "wait")
+STEPS = ("book", "release", "wait")
 _SLICE_SECONDS = 20
 
 
 def begin_look(run: Run, step: str) -> int:
     """How long it may take. A node's first look returns at once, and so does the one that finds its time up."""
-    run.looked_at, run.last_wait, due = clock.now(), step, run.due(step)
+    now, due = clock.now(), run.due(step)
+    run.looked_at[step] = now
+    start = now if run.settings["on_timeout"] == "detach" else max(now, run.opens_at)
     for node in due:
-        node.deadline = node.deadline or run.looked_at + run.settings["drain_timeout"]
+        node.deadline = node.deadline or start + run.settings["drain_timeout"]
     soonest = min([node.deadline for node in due] + [run.wake_at or math.inf])
-    return min(max(math.ceil(soonest - run.looked_at), 0), _SLICE_SECONDS) * all(node.is_waiting for node in due)
+    return min(max(math.ceil(soonest - now), 0), _SLICE_SECONDS) * all(node.is_waiting for node in due)
 
 
 def has_time(run: Run, step: str, node: NodeRun) -> bool:
-    return step in STEPS and node.deadline > run.looked_at
+    return step in STEPS and node.deadline > run.looked_at[step]
+
+
+def describe(node: NodeRun) -> str:
+    if node.steps[0] != "book":
+        return describe_jobs(node.jobs)
+    return f"booked from {clock.text(node.facts['booked'])}" + f", and runs {describe_jobs(node.jobs)}" * bool(
+        node.jobs
+    )
 
 
 def still_busy(run: Run, step: str, node: NodeRun) -> None:
     policy, jobs = run.settings["on_timeout"], describe_jobs(node.jobs)
     node.is_waiting = has_time(run, step, node)
+    if step != "book":
+        cost.take_look(node)
     if node.is_waiting:
         return
-    if step == "wait" and policy == "force":
-        node.steps[0] = "force"
+    if policy == "force" and step in ("book", "wait"):
+        node.steps[:1] = ["force"] * (step == "wait")
     elif policy == "detach":
-        node.finish("draining", f"still runs {jobs}", "Run again later to finish.")
+        node.finish(
+            "draining", describe(node) if step == "book" else f"still runs {jobs}", "Run again later to finish."
+        )
     elif policy == "resume" and was_serving(run, node):
         cause = f"Not {node.outcome} in time: it still runs {jobs}."
         node.fail(cause, "Run again with a longer fleet_drain_timeout.", "reopened")
-        opening.reopen_busy(run, node)
+        if step == "book":
+            node.steps = ["unbook"]
+        else:
+            opening.reopen_busy(run, node)
     else:
-        node.fail(
-            f"It still runs {jobs}.", "It stays closed. Run again to go on waiting, or use resume_nodes.", "draining"
+        remedy = (
+            f"It stays {'booked' if step == 'book' else 'closed'}. Run again to go on waiting, or use resume_nodes."
         )
+        node.fail(f"It still runs {jobs}.", remedy, "draining")
 
 
 def was_serving(run: Run, node: NodeRun) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -92,6 +92,9 @@ def delete_nodes(site: Site, nodes: Nodes) -> Change:
 
 
 class Kubernetes(Scheduler):
+    # A container gets its image's stop signal, which is this unless the image says otherwise.
+    signals = "TERM"
+
     def __init__(self, site: Site, by_kubeadm: bool = False, may_bring_drivers: bool = False) -> None:
         """A platform on top wants its machines prepared, whatever operators the cluster has."""
         super().__init__(site)
@@ -135,8 +138,9 @@ class Kubernetes(Scheduler):
         return Occupancy.of(found)
 
     def end_jobs(self, nodes: Nodes) -> Occupancy:
-        options = {**self._waiting(nodes), "end_jobs": True}
-        return Occupancy.of(wait_until_empty(self.site.action, "kubernetes_wait", options, _FORCE_SECONDS))
+        options = {**self._waiting(nodes), "end_jobs": True, "grace": self.settings["grace"]}
+        seconds = _FORCE_SECONDS + self.settings["grace"]
+        return Occupancy.of(wait_until_empty(self.site.action, "kubernetes_wait", options, seconds))
 
     def open(self, nodes: Nodes) -> Outcome:
         return Outcome.of(self._change(nodes, state="resumed"))
@@ -167,7 +171,17 @@ class Kubernetes(Scheduler):
     plan_publish = publish
 
     def owed(self, add: Sequence[str], drop: Sequence[str]) -> list[str]:
-        return list(_call(self.site, "kubernetes_owed", add=list(add), drop=list(drop), **_locking(self.site))["owed"])
+        return list(_call(self.site, "kubernetes_notes", add=list(add), drop=list(drop), **_locking(self.site))["owed"])
+
+    def remember(self, name: str, changes: Mapping[str, Any]) -> dict[str, Any]:
+        return dict(_call(self.site, "kubernetes_notes", name=name, changes=changes, **_locking(self.site))["entries"])
+
+    def shun(self, nodes: Nodes, in_line: Collection[str]) -> None:
+        _call(self.site, "kubernetes_notes", shun={name: name in in_line for name in nodes.names})
+
+    def units(self, kind: str, survey: Survey) -> dict[str, str]:
+        label = "nvidia.com/gpu.clique" if kind.lower() == "nvlink" else kind
+        return {name: node["labels"].get(label, "") for name, node in survey.records.items()}
 
 
 class Pods(Trials):

@@ -5,6 +5,8 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
+from ansible.utils.display import Display
+
 from ...module_utils._errors import FleetError
 from .._action import in_check_mode
 from .._benchmarking import benchmark
@@ -26,6 +28,7 @@ def platform(site: Site) -> Platform:
 class Slurm(Scheduler):
     # A platform on top of Slurm writes slurm.conf itself.
     owns_configuration = True
+    signals = r".*"
 
     def survey(self) -> Survey:
         is_overview = self.needs.overview
@@ -85,7 +88,36 @@ class Slurm(Scheduler):
         return Occupancy.of(self.site.action.require("slurm_wait", options))
 
     def end_jobs(self, nodes: Nodes) -> Occupancy:
-        return Occupancy.of(self._drain(nodes, state="down", force=True, timeout="5m"))
+        warned = Outcome()
+        if self.settings["signal"]:
+            signal, seconds = self.settings["signal"], self.settings["grace"]
+            Display().display(f"The jobs get the signal {signal}, and {seconds} s to exit.")
+            warned = Outcome.of(self._roll(nodes=nodes.names, signal=signal, timeout=seconds))
+        try:
+            ended = Occupancy.of(self._drain(nodes, state="down", force=True, timeout="5m"))
+        except FleetError as error:
+            error.result["disturbed"] = warned.disturbed
+            raise
+        for name, jobs in warned.disturbed.items():  # A later fate of a job replaces an earlier one.
+            ended.disturbed[name] = [*jobs, *ended.disturbed.get(name, ())]
+        return ended
+
+    def _roll(self, **options: Any) -> dict[str, Any]:
+        return self.site.run("slurm_roll", **locking(self.site), **options)
+
+    def book(self, nodes: Nodes, seconds: int) -> Occupancy:
+        wanted = {node.name: node.facts["booking"] for node in nodes}
+        budget = {"max_unavailable": self.settings["max_unavailable"], "groups": self.cluster.get("groups")}
+        return Occupancy.of(self._roll(book=wanted, markers=nodes.each("marker"), timeout=seconds, **budget))
+
+    def units(self, kind: str, survey: Survey) -> dict[str, str]:
+        """Any other word is the start of a feature, such as `rack` for `rack12`."""
+        if kind.lower() == "nvlink":
+            return {}
+        if kind.lower() in ("switch", "block"):
+            return dict(self._roll()["switches"])
+        features = {name: node["features"] for name, node in survey.records.items()}
+        return {name: next((one for one in found if one.startswith(kind)), "") for name, found in features.items()}
 
     def open(self, nodes: Nodes) -> Outcome:
         return Outcome.of(self._drain(nodes, state="resumed"))

@@ -14,7 +14,7 @@ from .._engine.steps import route
 from .._engine.workflow import Workflow
 from .._needs import Needs
 
-CLOSE = ("plan_empty", "plan_placement", "close", "reserve", "after_drain")
+PLAN = ("plan_empty", "plan_placement")
 
 
 class Drain(Workflow):
@@ -39,7 +39,10 @@ class Drain(Workflow):
             node.fail(f"It is being removed: {member.reason}.", "Finish that, or keep it with fleet_take_over=true.")
             return
         run = planner.run
-        node.marker, node.steps = markers.staying_closed(run, member), route(run, node, *CLOSE)
+        node.marker, node.steps = (
+            markers.staying_closed(run, member),
+            route(run, node, *PLAN, "close", "reserve", "after_drain"),
+        )
         if node.marker == member.reason or (member.foreign and not run.settings["take_over"]):
             node.detail = f"already closed: {member.reason}"
         else:

@@ -15,7 +15,8 @@ from .._engine.run import NodeRun, Run
 from .._engine.steps import route
 from .._engine.workflow import Workflow
 from .._needs import Needs
-from .drain import CLOSE, Drain
+from .drain import PLAN, Drain
+from .emptying import Emptying
 from .resume import Resume
 
 
@@ -34,7 +35,7 @@ class _InAPlay(Workflow):
         return not node.failed
 
 
-class DrainInAPlay(_InAPlay, Drain):
+class DrainInAPlay(_InAPlay, Drain, Emptying):
     identifies = True
 
     def needs(self, settings: Mapping[str, Any]) -> Needs:
@@ -50,10 +51,11 @@ class DrainInAPlay(_InAPlay, Drain):
             node.marker = (
                 markers.adopted(run, member) if is_begun else markers.staying_closed(run, member, [FOR_A_PLAY])
             )
-            node.steps = route(run, node, *CLOSE, "release", "wait", "hand_over")
+            node.steps = route(run, node, *PLAN, *self.emptying(run, node, "after_drain"), "hand_over")
             node.outcome, node.detail = "drained", "closed and empty"
 
     def decide(self, run: Run) -> None:
+        super().decide(run)
         for node in run.due("hand_over"):
             node.advance()
 

@@ -14,17 +14,16 @@ from .._engine.planner import Planner
 from .._engine.run import NodeRun, Run
 from .._engine.selection import Selection, is_by_state
 from .._engine.steps import is_supplied, route
-from .._engine.workflow import Workflow
 from .._needs import Needs
+from .emptying import Emptying, Unit
 
 _PLAN = ("plan_leave", "plan_withdraw", "plan_placement")
-_CLOSE = ("close", "reserve", "notify", "after_drain", "release")
 _AFTER = ("after_leave", "discharge")
 _LEAVE = ("owe", "withdraw", "stop", "leave", *_AFTER)
 _GATHERING_SECONDS = 60
 
 
-class Remove(Workflow):
+class Remove(Emptying):
     calls_witnesses = True
 
     def needs(self, settings: Mapping[str, Any]) -> Needs:
@@ -35,7 +34,7 @@ class Remove(Workflow):
         return True
 
     def reads_hosts(self, run: Run) -> bool:
-        return bool(run.settings["on_timeout"] == "resume" or is_supplied(run, "plan_withdraw"))
+        return super().reads_hosts(run) or is_supplied(run, "plan_withdraw")
 
     def pick(self, selection: Selection) -> list[str]:
         return selection.idle("removing", selection.survey.unfinished)
@@ -51,7 +50,7 @@ class Remove(Workflow):
         node.marker, node.outcome = markers.closing(run, member, "removing", [WAS_FAULTY] * is_faulty), "removed"
         if markers.worker(member) == run.workflow:
             node.marker = markers.adopted(run, member)
-        node.steps = route(run, node, *_PLAN, *_CLOSE, "wait", "gate", *_LEAVE)
+        node.steps = route(run, node, *_PLAN, *self.emptying(run, node, "notify", "after_drain"), *_LEAVE)
 
     def route_stranger(self, planner: Planner, node: NodeRun) -> None:
         """What is left of a node that the scheduler no longer has. Its machine is not touched."""
@@ -59,7 +58,9 @@ class Remove(Workflow):
         node.is_guarded, node.outcome, node.detail = False, "removed", "it had left the cluster already"
         node.held = "nothing"  # No marker is this one, so a node that comes back under its name is left alone.
         if node.name in planner.survey.remnants:
-            node.steps = route(run, node, *_PLAN, "release", *(step for step in _LEAVE if step != "stop"))
+            node.steps = route(
+                run, node, *_PLAN, "queue", "release", "gate", *(step for step in _LEAVE if step != "stop")
+            )
         elif node.name in run.owed:
             node.steps = route(run, node, "plan_placement", "release", *_AFTER)
         else:
@@ -76,21 +77,19 @@ class Remove(Workflow):
         """A dead machine can be removed, and a cloud's instance can be deleted with no login."""
         return is_unreachable or "stop" not in node.steps
 
-    def decide(self, run: Run) -> None:
-        line = f"the nodes that are empty within {_GATHERING_SECONDS} s of each other leave together, with one restart"
-        if run.restarts and len(run.nodes) > 1 and line not in run.plan:
-            run.plan.append(line)
+    def plan_roll(self, run: Run) -> None:
+        if run.restarts and len(run.due("queue")) > 1:
+            run.plan.append(f"nodes that are empty within {_GATHERING_SECONDS} s of each other share one restart")
+        super().plan_roll(run)
 
-    def pace(self, run: Run) -> None:
+    def release(self, run: Run, ready: list[Unit]) -> None:
         """Each node leaves as soon as it is empty, unless a short wait can spare the cluster a restart."""
-        if gated := run.due("gate"):
-            until = run.pacing.setdefault("gathers_until", clock.now() + _GATHERING_SECONDS)
-            if run.restarts and clock.now() < until and any(node.is_waiting for node in run.nodes.values()):
-                run.wake_at = until
-                return
+        until = run.pacing.setdefault("gathers_until", clock.now() + _GATHERING_SECONDS)
+        if run.restarts and clock.now() < until and any(node.is_waiting for node in run.nodes.values()):
+            run.wake_at = until
+        else:
             del run.pacing["gathers_until"]
-            for node in gated:
-                node.advance()
+            super().release(run, ready)
 
     def has_begun_on(self, member: Member) -> bool:
         return member.intent == "removing"

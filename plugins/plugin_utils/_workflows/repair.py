@@ -10,23 +10,23 @@ from ...module_utils._errors import FleetError
 from ...module_utils._fleet.marker import FOR_REPAIR, HARDWARE, HELD, NEVER_OPENED
 from ...module_utils._fleet.marking import closed_by_another
 from ...module_utils._fleet.member import Member
-from .._engine import gate, markers, opening, recipe, stamps
+from .._engine import gate, markers, opening, recipe, rolls, stamps
 from .._engine.planner import Planner
 from .._engine.run import NodeRun, Run
 from .._engine.selection import Selection
 from .._engine.steps import is_supplied
-from .._engine.workflow import Groups, Workflow, nothing_selected
+from .._engine.workflow import Groups, nothing_selected
 from .._needs import Needs
 from . import roll
+from .emptying import Emptying, Unit
 from .judging import has_hardware_fault
 from .sweep import may_open
 
-_EMPTY = ("close", "reserve", "after_drain", "release", "wait", "gate")
 _CHECK = ("discover", "preflight", "inspect", "compare")
 _JOINING = ("It has not finished joining.", "Use add_nodes or resume_nodes.")
 
 
-class Repair(Workflow):
+class Repair(Emptying):
     closes_late = True
     own_flags = (FOR_REPAIR,)
 
@@ -38,14 +38,19 @@ class Repair(Workflow):
         raise nothing_selected(", or set fleet_group")
 
     def settle(self, run: Run) -> None:
+        super().settle(run)
         run.settings["repair_id"] = recipe.repair_id(run.settings)
 
     def check_platform(self, run: Run) -> None:
+        super().check_platform(run)
         if run.needs.replaces and not is_supplied(run, "replace"):
             raise FleetError(
                 f"The platform {run.settings['platform']} cannot replace a machine.",
                 "Set fleet_repair to reboot or tasks, or use remove_nodes and add_nodes.",
             )
+
+    def reads_hosts(self, run: Run) -> bool:
+        return True
 
     def pick(self, selection: Selection) -> list[str]:
         return selection.within_limit([member.name for member in selection.workers()])
@@ -108,16 +113,34 @@ class Repair(Workflow):
     def decide(self, run: Run) -> None:
         if run.due("recall") and not run.due("identify"):
             _route_by_stamps(run)
-        if not run.pacing and run.next_steps() == {"queue"}:
-            run.pacing["read_at"] = 0
-            roll.plan(run)
-            gate.sample_now(run)
+        super().decide(run)
+
+    def together(self, run: Run) -> str:
+        """Mixed drivers break an NVLink domain."""
+        return str(run.settings["together"] or "nvlink")
+
+    def plan_roll(self, run: Run) -> None:
+        roll.plan(run)
+        gate.sample_now(run)
 
     def pace(self, run: Run) -> None:
-        roll.pace(run)
+        roll.brake(run)
+        if not run.has_moving_nodes:
+            super().pace(run)
+        rolls.note_if_changed(run)
+
+    def admit(self, run: Run) -> None:
+        roll.ask_for_a_reading(run)
+
+    def release(self, run: Run, ready: list[Unit]) -> None:
+        roll.release(run, ready)
 
     def wind_up(self, run: Run) -> None:
         stamps.seal_when_finished(run)
+
+    def conclude(self, run: Run) -> None:
+        if run.settings.get("on_timeout") == "detach" and not run.reason:
+            run.note("With no fleet_reason, the same command is a new repair once this one ends. Give a schedule one.")
 
 
 def _is_ours(member: Member) -> bool:
@@ -153,13 +176,17 @@ def _route(run: Run, node: NodeRun, has_had_it: bool) -> None:
     else:
         # The marker tells whether the stamp is of the repair that closed it, or of an earlier one.
         by_this_stamp = member.intent == "joining" or (member.marker and member.marker.run == stamp.get("run"))
-        _plan_steps(run, node, only_unproven=bool(has_had_it and _is_ours(member) and by_this_stamp))
+        # A schedule must not repair a node that came back bad again and again.
+        is_scheduled = run.settings["on_timeout"] == "detach" and member.intent == "unhealthy"
+        _plan_steps(run, node, only_unproven=bool(has_had_it and _is_ours(member) and (by_this_stamp or is_scheduled)))
 
 
 def _plan_steps(run: Run, node: NodeRun, only_unproven: bool) -> None:
     work = [] if only_unproven else _work(run, node)
     plans = [*["plan_replace"] * ("replace" in work), "plan_empty", "plan_prove", "plan_placement"]
-    opening.open_after(run, node, [*plans, "queue", *_EMPTY, *work, *_CHECK, "close", "prove"], "repaired")
+    # One that needs only its proof waits for no place and no window.
+    emptying = ["close", "wait"] if only_unproven else Repair().emptying(run, node, "after_drain")
+    opening.open_after(run, node, [*plans, *emptying, *work, *_CHECK, "close", "prove"], "repaired")
     if not only_unproven:
         node.marker = _closing_marker(run, node.member)
     if node.member.flagged(HARDWARE):

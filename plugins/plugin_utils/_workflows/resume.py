@@ -25,6 +25,8 @@ class Resume(Workflow):
             prove_lifted(planner, node, member, "resumed")
         elif member.has_leftovers:
             node.steps, node.outcome, node.detail = ["open"], "resumed", "it was open, and still had our annotations"
+        elif member.open and (member.booked or member.shunned):
+            node.steps, node.outcome, node.detail = ["open"], "resumed", "it was open, and awaited maintenance"
         elif member.open:
             node.finish("unchanged", "; ".join(filter(None, ["already open", member.withheld])))
         elif member.working and member.trusted and member.intent and node.host:

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...module_utils._fleet.member import Member, describe_jobs
 from ...module_utils._text import some
+from .._engine import rolls
 from .._engine.planner import Planner
 from .._engine.run import NodeRun, Run
 from .._engine.selection import Selection
@@ -29,15 +30,21 @@ class Status(Workflow):
         return bool(run.settings["on_timeout"] == "resume")
 
     def pick(self, selection: Selection) -> list[str]:
-        return [member.name for member in selection.pool() if selection.in_limit(member.name)]
+        return [member.name for member in selection.pool() if selection.is_allowed(member.name)]
 
     def route(self, planner: Planner, node: NodeRun, member: Member) -> None:
         jobs = describe_jobs(member.jobs) if member.jobs else ""
         lifted = member.lifted and f"OPEN, and not proven since {member.lifted}"
-        said = [member.reason or member.intent or lifted, member.withheld, jobs]
+        said = [
+            member.reason or member.intent or lifted,
+            member.withheld,
+            "in line for a repair" * member.shunned,
+            jobs,
+        ]
         node.finish(member.state, "; ".join(filter(None, said)))
 
     def after_planning(self, planner: Planner) -> None:
+        planner.run.notes += rolls.describe(planner.survey.rolls, planner.survey.members)
         alike: dict[str, list[str]] = {}
         for node in planner.run.nodes.values():
             for why in _obstacles(node.member):

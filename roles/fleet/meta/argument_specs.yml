@@ -33,6 +33,9 @@ argument_specs:
       fleet_count:
         description: Remove or drain idle nodes until `fleet_group` has this many left. On HyperPod, also add up to it.
         type: int
+      fleet_exclude:
+        description: Nodes to leave out of any selection, written as `fleet_nodes` is.
+        type: raw
       fleet_select:
         description: A request that narrows the selection, such as `h100,count=8` or `training`. See C(docs/capabilities.md#requests).
         type: raw
@@ -52,7 +55,9 @@ argument_specs:
         type: raw
         default: 25%
       fleet_drain_timeout:
-        description: How long a removal or a repair waits for jobs, in seconds or as text such as `90m` or `7d`.
+        description: >-
+          How long a removal or a repair waits for each node's jobs, in seconds or as text such as `90m` or `7d`.
+          With `detach`, it waits only if you set this.
         type: raw
         default: 1h
       fleet_on_timeout:
@@ -62,6 +67,27 @@ argument_specs:
         type: str
         choices: [fail, detach, resume, force]
         default: fail
+      fleet_signal:
+        description: >-
+          Before `force` ends a job, the signal that it gets, such as `USR1`, or `B:USR1` for its batch script. With only
+          `fleet_grace` it is `TERM`. See C(docs/rolling.md#checkpoints).
+        type: str
+      fleet_grace:
+        description: How long the job then has to save its work, up to an hour. With only `fleet_signal` it is `2m`.
+        type: raw
+      fleet_window:
+        description: >-
+          When a removal or a repair may begin on a node, such as `2027-01-09 08:00 Europe/Berlin` or
+          `Sat,Sun 22:00-06:00 UTC`. See C(docs/rolling.md#windows).
+        type: str
+      fleet_backfill:
+        description: On Slurm, a healthy node that waits for its last job takes the jobs that will end before it.
+        type: bool
+      fleet_together:
+        description: >-
+          The nodes that go out and return as one: `nvlink`, `switch`, `block`, a label or feature, or `none`. For a
+          repair it is `nvlink` unless set. See C(docs/rolling.md#racks).
+        type: str
       fleet_reason:
         description: Your words or ticket number, kept in the marker.
         type: str

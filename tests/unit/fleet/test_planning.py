@@ -76,6 +76,7 @@ def test_a_removal_does_not_launder_a_faulty_node():
 def test_a_node_selected_as_idle_can_be_given_back():
     run = planned("remove", idle=True, on_timeout="resume")
     run.nodes["n4"].steps = ["wait", "stop"]
+    run.looked_at["wait"] = 1
     record(run, "wait", "ctl", {"busy": {"n4": []}})
     assert run.nodes["n4"].steps == ["preflight", "compare", "open"]
 

@@ -42,7 +42,12 @@ def test_a_member_under_another_inventory_name_is_neither_new_nor_gone(workflow)
 
 
 def test_a_remnant_is_cleared_away_and_its_machine_is_not_touched():
-    assert planned("remove", {"remnants": ["new"]}, nodes="new").nodes["new"].steps == ["plan_leave", "leave"]
+    assert planned("remove", {"remnants": ["new"]}, nodes="new").nodes["new"].steps == [
+        "plan_leave",
+        "queue",
+        "gate",
+        "leave",
+    ]
 
 
 def test_a_node_whose_device_plugin_is_dead_does_not_pass_for_a_cpu_worker():

@@ -69,7 +69,7 @@ def test_a_new_marker_does_not_evict_a_service_that_has_come_back_past_the_cordo
 
 def test_the_list_for_the_after_leave_hook_is_kept_until_it_is_empty(api):
     def keep(**change):
-        return owed.on_a_lease(api, {**api.DEFAULTS, "add": [], "drop": [], **change})["owed"]
+        return owed.change_owed(api, {**api.DEFAULTS, "add": [], "drop": [], **change})["owed"]
 
     assert [keep(add=["n1"]), keep(add=["n2"]), keep(), keep(drop=["n1", "n2"])] == [["n1"], *[["n1", "n2"]] * 2, []]
     assert list(api.objects) == [f"{NODES}/n1"]

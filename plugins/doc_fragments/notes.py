@@ -16,4 +16,11 @@ options:
     type: list
     elements: str
     default: []
+  name:
+    description: In place of that list, the document to read or change.
+    type: str
+  changes:
+    description: Its new entries. One that is null is dropped.
+    type: dict
+    default: {}
 """

@@ -1,0 +1,52 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: fleet_notes
+short_description: Keep the workflows' notes on the controller
+description:
+  - Used by the collection's playbooks, for the nodes that are owed the after_leave hook and for unfinished rolls.
+author:
+  - The gpufleet.cluster maintainers (@gpufleet)
+extends_documentation_fragment:
+  - gpufleet.cluster.notes
+  - gpufleet.cluster.attributes.plain
+  - gpufleet.cluster.slurm.lock
+"""
+
+EXAMPLES = r"""
+- name: Read the list
+  gpufleet.cluster.fleet_notes:
+"""
+
+RETURN = r"""
+owed:
+  description: The nodes on the list.
+  returned: without O(name)
+  type: list
+  elements: str
+entries:
+  description: The document's.
+  returned: with O(name)
+  type: dict
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import _lock as lock
+from ..module_utils._fleet import memory, owed
+from ..module_utils._module import run_module
+
+
+def main() -> None:
+    module = AnsibleModule(
+        {**owed.ARGUMENT_SPEC, **memory.ARGUMENT_SPEC, **lock.ARGUMENT_SPEC}, supports_check_mode=True
+    )
+    params = {**module.params, "add": [], "drop": [], "changes": {}} if module.check_mode else module.params
+    run_module(module, lambda: (memory if params["name"] else owed).in_a_file(params))
+
+
+if __name__ == "__main__":
+    main()
