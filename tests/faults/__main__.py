@@ -12,13 +12,14 @@ from random import Random
 from lab.driver import connect
 from lab.fleetlab.machine import PROFILE_FILE, LabError
 
-from . import cases
+from . import cases, rolling
 from .kubernetes import KubernetesSite, OpenpaiSite
 from .slurm import HyperPodSite, SlurmSite
 
 SITES = {"kubernetes": KubernetesSite, "openpai": OpenpaiSite, "hyperpod": HyperPodSite}
 # The others get only the kills and the controller's restart.
 DISTURBED = ("slurm-static", "kubernetes", "openpai")
+ROLLED = ("slurm-static", "kubernetes")
 WORKFLOWS = ("add", "remove")
 
 
@@ -69,6 +70,17 @@ def attempt(site, workflow, name, case):
     return not problems
 
 
+def roll(site, options):
+    if not any(part in "repair: kill " or part.startswith("repair") for part in options.only):
+        return []
+    site.run("add")
+    site.come_to_rest("add")
+    found = rolling.cases(site).items()
+    site.come_to_rest("repair")
+    site.end_states["repair"] = site.described()
+    return [(name, case) for name, case in found if any(part in f"repair: {name}" for part in options.only)]
+
+
 def campaign(site, options):
     for workflow in WORKFLOWS:
         site.learn(workflow)
@@ -76,11 +88,15 @@ def campaign(site, options):
     site.forget_node()
     undisturbed = ("undisturbed", lambda site, _random, workflow: site.run(workflow))
     chosen = [choose(site, workflow, options) for workflow in WORKFLOWS]
-    assert any(chosen), "No case has such a name."
     for pair in itertools.zip_longest(*chosen, fillvalue=undisturbed):
         for workflow, (name, case) in zip(WORKFLOWS, pair, strict=True):
             if not attempt(site, workflow, name, case):
                 return False
+    if PROFILE_FILE.read_text() in ROLLED and not options.sample:
+        chosen.append(roll(site, options))
+        if not all(attempt(site, "repair", name, case) for name, case in chosen[-1]):
+            return False
+    assert any(chosen), "No case has such a name."
     print(f"{sum(map(len, chosen))} cases held. {len(site.traffic.find('done'))} jobs ran meanwhile.")
     return True
 

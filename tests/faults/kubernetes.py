@@ -22,6 +22,9 @@ class KubernetesSite(Site):
     def open_nodes(self):
         return [name for name in self.cluster.nodes() if name != "ctl" and self.cluster.is_open(name)]
 
+    def closed_nodes(self):
+        return {name for name, node in self.cluster.nodes().items() if node["spec"].get("unschedulable")}
+
     def state(self):
         nodes = {
             name: [node["spec"], node["metadata"]["labels"], node["metadata"].get("annotations")]

@@ -28,10 +28,11 @@ def read_files(host, *folders):
 
 
 class Site:
-    """A platform's subclass has traffic_type, open_nodes, state, files and leftovers."""
+    """A platform's subclass has traffic_type, open_nodes, closed_nodes, state, files and leftovers."""
 
     # The one that comes and goes. The members are a node that runs one job throughout, and one that serves the queue.
     node = "gpu03"
+    books = False
 
     def __init__(self, cluster, seed):
         self.cluster, self.seed = cluster, seed
@@ -70,7 +71,7 @@ class Site:
         self.changes[workflow] = re.findall(r"^Change \d+: (.*)", play.output, re.MULTILINE)
         assert self.changes[workflow], play.output
         self.come_to_rest(workflow)
-        self.end_states[workflow] = self._described()
+        self.end_states[workflow] = self.described()
         self.whole_files |= set(self.files().items())
 
     def come_to_rest(self, workflow):
@@ -104,7 +105,7 @@ class Site:
 
     def audit(self, workflow):
         """What breaks a promise."""
-        changed = difflib.unified_diff(self.end_states[workflow], self._described(), lineterm="", n=2)
+        changed = difflib.unified_diff(self.end_states[workflow], self.described(), lineterm="", n=2)
         differences = "\n".join(list(changed)[2:])
         return [
             *self.harm_to_jobs(),
@@ -112,5 +113,5 @@ class Site:
             *([f"the end state is not that of an undisturbed run:\n{differences}"] if differences else []),
         ]
 
-    def _described(self):
+    def described(self):
         return json.dumps({**self.state(), "files": self.files()}, indent=1, sort_keys=True).splitlines()

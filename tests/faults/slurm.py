@@ -17,11 +17,15 @@ class SlurmSite(Site):
     control_plane = "slurmctld"
     # After a KILL it forgets the jobs and drains of its last five seconds, whatever we do.
     stop_signal = "TERM"
+    books = True
     over_ssh = one_budget = ()
     edited_folders = dict.fromkeys(("ctl", "gpu02", Site.node), "/etc/slurm")
 
     def open_nodes(self):
         return [name for name in self.cluster.nodes() if self.cluster.is_open(name)]
+
+    def closed_nodes(self):
+        return set(sh("ctl", "sinfo -ahN -t drain,maint -o %N").split())
 
     def state(self):
         nodes = sh("ctl", f"sinfo -ahN -O '{_FIELDS}'").splitlines()
@@ -53,7 +57,7 @@ class SlurmSite(Site):
         sh("ctl", f"scontrol update NodeName={self.node} State=RESUME")
 
     def add_by_hand(self):
-        self.start("add", kill_after=self.changes["add"].index("Install the key and start slurmd") + 1).finish(False)
+        self.start("add", kill_after=self.changes["add"].index("Join closed") + 1).finish(False)
         wait_until(lambda: "unknown" not in self.cluster.nodes().get(self.node, ["unknown"])[0], "slurmd to register")
         self.resume_by_hand()
 

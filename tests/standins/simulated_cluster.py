@@ -370,6 +370,7 @@ class Cluster:
         member = self.members[self.addresses.get(given["name"], given["name"])]
         assert (member.open, member.busy) == (False, False)
         self.faults[member.name] = self.after_reboot.get(member.name)
+        self.stamps[member.name] = given["stamp"]
         return {}
 
     def _stamp(self, _run, given):

@@ -36,7 +36,7 @@ class HostWork:
                 return self._by_the_platform(step)
             if "providers" in self._ticket:
                 return self._placement(step)
-            if "stamp" in self._ticket and step in ("stamp", "seal"):
+            if step in ("stamp", "seal"):
                 return self._site.run("fleet_machine", stamp=self._ticket["stamp"])
             own = {"discover": self._discover, "preflight": self._preflight, "sample": self._sample}
             return {**own, "reboot": self._reboot}.get(step, self._ask_the_machine)()
@@ -87,6 +87,7 @@ class HostWork:
         return result
 
     def _reboot(self) -> Result:
+        self._site.run("fleet_machine", stamp={**self._ticket["stamp"], "before_reboot": True})
         return self._site.run(
             "ansible.builtin.reboot",
             msg=f"{self._site.actor} is repairing this node.",

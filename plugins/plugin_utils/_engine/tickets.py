@@ -77,7 +77,7 @@ def _for_node(run: Run, step: str, node: NodeRun) -> Ticket:
         "node": vars(node),
         "later": run.later if node.is_checked_again else [],
         "needs_empty": step != "identify" and node.steps[0] in acts.NEED_EMPTY,
-        **({"stamp": stamps.make(run, node, now())} if step == "stamp" else {}),
+        **({"stamp": stamps.make(run, node, now())} if step in ("reboot", "stamp") else {}),
         **({"stamp": stamps.sealed(run, node)} if step == "seal" else {}),
     }
 

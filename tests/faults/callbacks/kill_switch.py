@@ -1,9 +1,12 @@
-"""Numbers the tasks that change something, and kills ansible-playbook once number KILL_AFTER has ended."""
+"""Numbers the steps that change something, and kills ansible-playbook once number KILL_AFTER has ended."""
 
 import os
 import signal
+from multiprocessing import Value
 
 from ansible.plugins.callback import CallbackBase
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import record
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.steps import STEPS
 
 
 class CallbackModule(CallbackBase):
@@ -11,17 +14,31 @@ class CallbackModule(CallbackBase):
     CALLBACK_TYPE = "aggregate"
     CALLBACK_NAME = "kill_switch"
 
-    _changes = 0
-    _changed_task = None
+    def __init__(self):
+        super().__init__()
+        self._changes, self._playbook, self._changed_task = Value("i"), os.getpid(), None
+        on_cluster = record.on_cluster
+
+        def counting(run, step, outcome, *rest):
+            """Batch steps share a task, so they are counted in its process."""
+            if outcome.changed and not step.startswith("plan_"):
+                self._count(STEPS[step].title)
+            on_cluster(run, step, outcome, *rest)
+
+        record.on_cluster = counting
+
+    def _count(self, name):
+        self._changes.value += 1
+        self._display.display(f"Change {self._changes.value}: {name}")
+        if self._changes.value == int(os.environ["KILL_AFTER"]):
+            os.kill(self._playbook, signal.SIGKILL)
+            os.kill(os.getpid(), signal.SIGKILL)
 
     def v2_runner_on_ok(self, result):
-        if result.is_changed():
+        if result.is_changed() and not result._task.action.endswith("fleet_run"):
             self._changed_task = result.task_name.rpartition(" : ")[2]
 
     def v2_playbook_on_task_start(self, task, is_conditional):
-        if self._changed_task:
-            self._changes += 1
-            self._display.display(f"Change {self._changes}: {self._changed_task}")
+        if name := self._changed_task:
             self._changed_task = None
-            if self._changes == int(os.environ["KILL_AFTER"]):
-                os.kill(os.getpid(), signal.SIGKILL)
+            self._count(name)

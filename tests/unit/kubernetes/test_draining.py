@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import despite_failures
-from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes import membership, owed
+from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes import membership, notes
 from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes.hold import MARKER
 from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes.reading import read
 from standins.api_server import NODES
@@ -69,7 +69,7 @@ def test_a_new_marker_does_not_evict_a_service_that_has_come_back_past_the_cordo
 
 def test_the_list_for_the_after_leave_hook_is_kept_until_it_is_empty(api):
     def keep(**change):
-        return owed.change_owed(api, {**api.DEFAULTS, "add": [], "drop": [], **change})["owed"]
+        return notes.change_owed(api, {**api.DEFAULTS, "add": [], "drop": [], **change})["owed"]
 
     assert [keep(add=["n1"]), keep(add=["n2"]), keep(), keep(drop=["n1", "n2"])] == [["n1"], *[["n1", "n2"]] * 2, []]
     assert list(api.objects) == [f"{NODES}/n1"]
