@@ -21,8 +21,9 @@ SHIPPED = {
     *("docs", "examples", "meta", "playbooks", "plugins", "roles"),
 }
 # For each of its other tests, ansible-test downloads pip and a tool. The GitHub workflow runs those.
+# action-plugin-docs is left out, as internal actions have no module. tests/unit/test_collection.py names them.
 OFFLINE_SANITY_TESTS = (
-    *("action-plugin-docs", "compile", "empty-init", "ignores", "line-endings", "no-assert", "no-get-exception"),
+    *("compile", "empty-init", "ignores", "line-endings", "no-assert", "no-get-exception"),
     *("no-illegal-filenames", "no-smart-quotes", "replace-urlopen", "shebang", "symlinks", "use-argspec-type-path"),
     "use-compat-six",
 )

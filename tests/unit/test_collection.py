@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils import platform
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import variables as declared
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.steps import STEPS
 
@@ -38,16 +39,27 @@ def test_docs_and_messages_name_only_variables_that_exist():
     known = {*declared.every_spec(declared.CLUSTER), *declared.every_spec(declared.HOST)}
     files = [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md"), *CHECKOUT.glob("plugins/**/*.py")]
     named = {name for path in files for name in re.findall(r"\bfleet_(?!hook_)\w+\b(?!{)", path.read_text())}
-    assert named - known - set(MODULES) == set()
+    plugins = {path.stem for path in CHECKOUT.glob("plugins/*/*.py")}
+    assert named - known - plugins == set()
 
 
-def test_every_step_is_played_and_has_tasks():
-    files = [*CHECKOUT.glob("playbooks/*.yml"), CHECKOUT / "roles/fleet/tasks/wave.yml"]
-    played = {name for path in files for name in re.findall(r"_fleet_(?:step|act): (\w+)", path.read_text())}
-    with_tasks = {name for name, step in STEPS.items() if step.tasks_from != "none" and ":" not in name}
-    assert played - {"begin", "report", "act"} == with_tasks
-    supplied = {path.stem for path in CHECKOUT.glob("roles/*/tasks/*.yml")}
-    assert {step.file or name for name, step in STEPS.items() if step.tasks_from == "platform"} <= supplied
+def test_only_internal_actions_have_no_module_to_document_them():
+    actions = {path.stem for path in CHECKOUT.glob("plugins/action/*.py")}
+    internal = {"fleet_role", "fleet_run", "fleet_step", "gpu_autoscaling_step", "spark_instance_group_step"}
+    assert actions - set(MODULES) == internal
+
+
+def test_every_operation_of_the_contract_has_a_step():
+    parts = (platform.Scheduler, platform.Membership, platform.Registry, platform.Machines, platform.Trials)
+    operations = {name for part in parts for name in vars(part) if not name.startswith("_")}
+    # The engine calls these two beside other steps.
+    assert operations - {"brief", "owed"} == {step.operation for step in STEPS.values() if step.operation}
+
+
+def test_every_task_file_that_the_engine_names_exists():
+    named = set(re.findall(r'"(\w+\.yml)"', (CHECKOUT / "plugins/plugin_utils/_engine/lead.py").read_text()))
+    assert named
+    assert named <= {path.name for path in CHECKOUT.glob("roles/fleet/tasks/*.yml")}
 
 
 @pytest.mark.parametrize("name", MODULES)

@@ -7,7 +7,7 @@ import plugin_pages
 import pytest
 import variables_page
 import write_docs
-from plugin_docs import Plugin
+from plugin_docs import Plugin, plugins
 
 PAGES = {**variables_page.pages(), **plugin_pages.pages(variables_page.roles())}
 
@@ -29,7 +29,11 @@ def test_the_index_sets_internal_modules_apart():
     for path in md.CHECKOUT.glob("plugins/modules/*.py"):
         assert (f"`{path.stem}`" in for_users) != (f"`{path.stem}`" in internal), path.stem
     assert "`slurm_drain`" in for_users
-    assert "`fleet_begin`" in internal
+    assert "`fleet_machine`" in internal
+
+
+def test_there_are_at_most_twenty_internal_modules():
+    assert sum(plugin.kind == "module" and plugin.internal for plugin in plugins().values()) <= 20
 
 
 def test_shared_options_are_shown_once():
@@ -43,7 +47,7 @@ def test_shared_options_are_shown_once():
         ("O(state=down) or V(a|b)", r"`state=down` or `a\|b`"),
         ("<name> and *", r"\<name> and \*"),
         ("M(gpufleet.cluster.slurm_drain)", "[`slurm_drain`](slurm_drain.md)"),
-        ("M(gpufleet.cluster.fleet_begin), M(ansible.builtin.copy)", "`fleet_begin`, `ansible.builtin.copy`"),
+        ("M(gpufleet.cluster.fleet_machine), M(ansible.builtin.copy)", "`fleet_machine`, `ansible.builtin.copy`"),
     ],
 )
 def test_markup_becomes_a_table_cell(markup, markdown):
