@@ -37,7 +37,6 @@ def platform(site: Site) -> Platform:
 
 
 class _OnEgo(Part):
-    @property
     def _patience(self) -> int:
         return _duration.seconds(self.settings["conductor_timeout"], "fleet_conductor_timeout")
 
@@ -67,7 +66,7 @@ class _OnEgo(Part):
     def _insist(self, attempt: Callable[[int], dict[str, Any]]) -> dict[str, Any]:
         """Try until no host is `pending`. Those that still are when the time is up have failed."""
         changed, shown = False, 0.0
-        for found, left in slices(attempt, self._patience):
+        for found, left in slices(attempt, self._patience()):
             changed |= found["changed"]
             if not (found["pending"] and left):
                 break
@@ -101,7 +100,7 @@ class Conductor(_OnEgo, Scheduler):
         return survey
 
     def _refuse_what_cannot_be_done(self) -> None:
-        _duration.seconds(self.settings["conductor_timeout"], "fleet_conductor_timeout")
+        self._patience()
         if self.needs.publishes and not self.settings["placement"]:
             raise FleetError(
                 "No way is known to publish capabilities in Conductor.",
@@ -131,7 +130,7 @@ class Conductor(_OnEgo, Scheduler):
     def end_jobs(self, nodes: Nodes) -> Occupancy:
         reclaimed = self._operate("reclaim", nodes)
         waiting = self._options("wait", nodes)
-        found = Occupancy.of(wait_until_empty(self.site.action, "conductor_hosts", waiting, self._patience))
+        found = Occupancy.of(wait_until_empty(self.site.action, "conductor_hosts", waiting, self._patience()))
         note = "Conductor ends reclaimed work only after its consumer's grace period, which may be 99999 s."
         found.changed, found.notes = reclaimed["changed"], [note] if found.busy else []
         for name, jobs in reclaimed["busy"].items():

@@ -14,6 +14,7 @@ from .._rounds import Rounds
 from .._waiting import add_evictions, wait_until_empty
 from ..platform import (
     Change,
+    FleetError,
     HostOutcome,
     Membership,
     Node,
@@ -127,11 +128,16 @@ class Kubernetes(Scheduler):
     def wait(self, nodes: Nodes, seconds: int) -> Occupancy:
         look, options = self.site.action.require, self._waiting(nodes, "delete_emptydir_data")
         found = look("kubernetes_wait", {**options, "timeout": seconds, "linger": 0 if seconds else _LINGER_SECONDS})
-        if found["provisional"] and len(found["busy"]) + len(found["failures"]) < len(nodes):  # It is from the cache.
-            names = [name for name in nodes.names if name not in found["failures"]]
-            fresh = look("kubernetes_wait", {**options, "nodes": names, "timeout": 0})
+        names = [name for name in nodes.names if name not in found["failures"]]
+        if found["provisional"] and not found["busy"].keys() >= set(names):  # It is from the cache.
+            try:
+                fresh = look("kubernetes_wait", {**options, "nodes": names, "timeout": 0})
+            except FleetError as error:  # What was evicted so far must still be named.
+                add_evictions(error.result, found)
+                raise
             add_evictions(found, fresh)
             found.update(busy=fresh["busy"], failures={**found["failures"], **fresh["failures"]})
+            found["changed"] |= fresh["changed"]
         return Occupancy.of(found)
 
     def end_jobs(self, nodes: Nodes) -> Occupancy:
