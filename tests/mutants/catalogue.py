@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 HOST, ENGINE = "plugins/module_utils", "plugins/plugin_utils/_engine"
-WORKFLOWS = "plugins/plugin_utils/_workflows"
+WORKFLOWS, PLATFORMS = "plugins/plugin_utils/_workflows", "plugins/plugin_utils/_platforms"
 INTERLEAVING = "fleet/test_interleaving.py"
 
 
@@ -26,7 +26,7 @@ class Mutant:
 _BY_PROMISE = {
     "No job is lost": [
         ("the operator's tasks run on a busy node", f"{ENGINE}/in_a_play.py",
-         ' or node.outcome == "draining"', "", "fleet/test_roles.py"),
+         'in ("draining", "pending")', '== "pending"', "fleet/test_roles.py"),
         ("they run behind no guard", f"{WORKFLOWS}/in_a_play.py", ', "hand_over")', ")", "fleet/test_roles.py"),
         ("no last look under the lock", f"{HOST}/_slurm/reconfigure.py", "    _recheck(nodes, change)\n", "", "slurm"),
         ("a Slurm wait always says empty", f"{HOST}/_slurm/waiting.py", "busy_nodes(still_closed)", "{}", "slurm"),
@@ -39,8 +39,10 @@ _BY_PROMISE = {
          "self._notary.note(nodes)", "pass", "kubernetes"),
         ("an occupied Node is deleted", f"{HOST}/_kubernetes/membership.py",
          "if node.occupants:", "if False:", "kubernetes"),
-        ("Kubernetes' wait ends jobs", "roles/kubernetes/tasks/wait.yml",
-         "    timeout:", "    end_jobs: true\n    timeout:", "test_step_tasks.py"),
+        ("Kubernetes' wait ends jobs", f"{PLATFORMS}/kubernetes.py",
+         '"timeout": seconds,', '"timeout": seconds, "end_jobs": True,', "test_platforms.py"),
+        ("Kubernetes' cache can call a node empty", f"{PLATFORMS}/kubernetes.py",
+         'if found["provisional"] and', "if False and", "test_platforms.py"),
         ("a completing job holds only the nodes that it is cleaning", f"{HOST}/_slurm/client.py",
          'row[1] == "COMPLETING"', "False", "slurm"),
         ("a sleeping node is drained with no fence", f"{HOST}/_slurm/drain.py",
@@ -50,18 +52,19 @@ _BY_PROMISE = {
         ("a reboot is not guarded", f"{ENGINE}/run.py",
          "if step not in acts.ALL or", 'if step == "reboot" or step not in acts.ALL or', "fleet"),
         ("the guard ignores the scheduler's jobs", f"{ENGINE}/guard.py",
-         'node.name in result["busy"]:', "False:", "fleet"),
+         'node.name in outcome.busy:', "False:", "fleet"),
         ("the guard ignores the machine's work", f"{ENGINE}/guard.py", 'work=result["work"]', "work=[]", "fleet"),
         ("the guard does not ask again who the machine is", f"{ENGINE}/guard.py",
          'identity.fingerprint(machine) != node.facts.get("machine")', "False", "fleet"),
-        ("one guard serves a whole wave", f"{ENGINE}/steps.py", "waiting.index(host) // forks * forks", "0", "fleet"),
+        ("one guard serves every turn", f"{ENGINE}/schedule.py",
+         "[nodes[start : start + forks] for start in range(0, len(nodes), forks)]", "[nodes]", "fleet"),
         ("a daemon under another name passes", f"{ENGINE}/identity.py",
          'node.name not in daemon["names"]', "False", "fleet"),
-        ("a timeout ends jobs with no force", f"{ENGINE}/busy.py", 'policy == "force"', "True", INTERLEAVING),
+        ("a timeout ends jobs with no force", f"{ENGINE}/waiting.py", 'policy == "force"', "True", INTERLEAVING),
         ("another workflow takes a node that is being worked on", f"{ENGINE}/planner.py",
          'not (may_go_on or run.settings["take_over"])', "False", INTERLEAVING),
-        ("a connection that drops is passed over", "roles/kubeadm/tasks/join.yml",
-         "  ignore_unreachable: false\n", "", "test_step_tasks.py"),
+        ("a connection that drops is passed over", f"{ENGINE}/problem.py",
+         'if source.get("unreachable"):', "if False:", "fleet"),
     ],
     "No job lands on an unproven node": [
         ("a resume has no smoke job", f"{WORKFLOWS}/proving.py",
@@ -77,8 +80,9 @@ _BY_PROMISE = {
          "needs_proof and not awaits_daemons", "False", "kubernetes"),
         ("our taint is lifted with no keeper", f"{HOST}/_kubernetes/keeper.py",
          "if name not in holding]", "if False]", "kubernetes"),
-        ("a driver that comes late is not checked", f"{ENGINE}/opening.py", "if run.later:", "if False:", "fleet"),
-        ("a slow GPU opens", f"{ENGINE}/record.py", 'step == "prove" and "speeds" in result', "False", "speed"),
+        ("a driver that comes late is not checked", f"{ENGINE}/opening.py",
+         "if run.later else", "if False else", "fleet"),
+        ("a slow GPU opens", f"{ENGINE}/record.py", 'outcome.speeds is not None', "False", "speed"),
         ("a job that stays on one node passes", f"{HOST}/_speed/trial.py", "size > 1 and", "False and", "speed"),
         ("words can pass for a flag", f"{HOST}/_fleet/marker.py", "{self.plain(self.why)}", "{self.why}", "fleet"),
     ],
@@ -86,10 +90,12 @@ _BY_PROMISE = {
         ("a killed roll repeats its nodes", f"{ENGINE}/stamps.py", '"began") > last_end', '"began") < 0', "fleet"),
         ("a finished roll is never repeated", f"{ENGINE}/stamps.py", 'node.steps = ["seal"]', "pass", "fleet"),
         ("other variables are the same repair", f"{ENGINE}/stamps.py", 'node.facts.get("inputs", "")', '""', "fleet"),
-        ("a kill loses the after_leave hook", f"{ENGINE}/owed.py", 'step == "owe"', "False", "fleet"),
+        ("a kill loses the after_leave hook", f"{WORKFLOWS}/remove.py", '("owe", ', "(", "fleet"),
     ],
     "Only what was asked": [
         ("markers are not compared", f"{HOST}/_fleet/marking.py", "else hold == expected", "else True", INTERLEAVING),
+        ("Slurm is handed no markers", f"{PLATFORMS}/slurm.py",
+         ', "markers": nodes.each("marker")', "", "test_platforms.py"),
         ("any run's marker counts as this run's", f"{HOST}/_fleet/marking.py",
          "and marker.run == run", "", INTERLEAVING),
         ("a conflicting patch is not judged again", f"{HOST}/_kubernetes/drain.py",
@@ -107,8 +113,8 @@ _BY_PROMISE = {
         ("a wrong address is found only at the act", f"{ENGINE}/guard.py",
          'return identity.objection(run, node, result["machine"])', "return None", "fleet"),
         ("the budget is not checked", f"{HOST}/_fleet/budget.py", "if problems:", "if False:", "fleet"),
-        ("a check changes the cluster", f"{ENGINE}/steps.py",
-         "step.changes and (run.check_mode or run.unchecked_plan)", "step.changes and run.unchecked_plan", "fleet"),
+        ("a check changes the cluster", f"{ENGINE}/run.py",
+         "not (self.check_mode or self.unchecked_plan)", "not self.unchecked_plan", "fleet"),
     ],
     "Files stay yours": [
         ("a concurrent edit is overwritten", f"{HOST}/_edits.py", "raise conflict(", "conflict(", "slurm"),
