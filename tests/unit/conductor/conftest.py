@@ -133,7 +133,8 @@ def clock(monkeypatch):
     fake = SimpleNamespace(monotonic=lambda: clock.now, sleep=sleep, strftime=time.strftime)
     for name in ("module_utils._conductor.lifecycle", "module_utils._polling", "module_utils._lock"):
         monkeypatch.setattr(f"{PLUGINS}.{name}.time", fake)
-    for name in ("plugin_utils._conductor.batch_runner", "plugin_utils._waiting"):
+    monkeypatch.setattr(f"{PLUGINS}.plugin_utils._engine.clock.now", fake.monotonic)
+    for name in ("plugin_utils._platforms.conductor", "plugin_utils._engine.lead", "plugin_utils._waiting"):
         monkeypatch.setattr(f"{PLUGINS}.{name}.time", fake)
     return clock
 

@@ -12,6 +12,7 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import Fl
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._conductor import variables
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._conductor.outcome import Run
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._conductor.rollout import Rollout
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import variables as fleet_variables
 from standins.conductor import PASSWORD
 
 CHECKOUT = Path(__file__).parents[3]
@@ -42,7 +43,7 @@ def test_the_role_has_every_option_of_the_module_and_none_enters_a_workflow():
     specs = yaml.safe_load((CHECKOUT / "roles/spark_instance_group/meta/argument_specs.yml").read_text())
     declared = specs["argument_specs"]["main"]["options"]
     assert set(declared) == set(variables.NAMES)
-    assert not set(declared) & set(declared.every_spec(declared.CLUSTER))
+    assert not set(declared) & set(fleet_variables.every_spec(fleet_variables.CLUSTER))
 
 
 def test_every_value_may_be_text_and_an_empty_one_is_unset():

@@ -1,38 +1,52 @@
-"""The workflows' own planner and bookkeeping, with Conductor's steps. Only the GPU checks are canned."""
+"""The workflows' own planner and bookkeeping, with the platform Conductor. Only the GPU checks are canned."""
 
 import fcntl
 import json
 from collections import defaultdict
-from types import SimpleNamespace
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._conductor import daemon
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._conductor.batch_runner import BatchRunner
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import report, steps, summary
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import on_cluster, report, summary
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.context import Context
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.lead import Lead
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.on_hosts import HostWork
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.problem import as_result
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.run import Run
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.steps import CLUSTER, STEPS
 from standins import conductor
-from standins.simulated_cluster import Cluster, begin, record
+from standins.action import Action
+from standins.simulated_cluster import Cluster, begin
 
 HOSTS = ["ctl", "gpu01", "gpu02", "gpu03", "gpu04"]
-DAEMON = {"inspect": "installed", "start": "started", "stop": "stopped"}
 
 
 class KilledError(BaseException):
     pass
 
 
-class Operator:
+class Host(Action):
+    def __init__(self, operator, name):
+        super().__init__(conductor_username=conductor.USERNAME, conductor_password=conductor.PASSWORD)
+        self._operator, self._name, self.task_vars["inventory_hostname"] = operator, name, name
+
+    def require(self, module, options, secret=False):
+        site = self._operator.site
+        if module == "conductor_daemon":
+            return daemon.ensure({**options, "ego_top": site.tops[self._name]}, self.is_planning)
+        if module != "conductor_smoke_test":
+            return site.require(module, options)
+        if self._name in self._operator.faulty:
+            raise FleetError("The smoke job failed: wrong results.", "Repair it.")
+        return {"summary": "passed", "node": {"smoke": "passed"}}
+
+
+class Operator(Cluster):
+    """The simulated cluster's way through a run, with the real platform's operations for its steps."""
+
     def __init__(self, site):
-        self.site, self.faulty, self.smoked = site, set(), []
-        logon = {"conductor_username": conductor.USERNAME, "conductor_password": conductor.PASSWORD}
-        self.action = SimpleNamespace(
-            require=site.require,
-            task_vars={"hostvars": {"ctl": logon}, "groups": {"all": HOSTS}},
-            _templar=SimpleNamespace(template=lambda value: value),
-            _task=SimpleNamespace(get_variable_manager=lambda: SimpleNamespace(extra_vars={})),
-        )
+        super().__init__(0)
+        self.site, self.faulty = site, set()
 
     def __call__(self, workflow, nodes=None, check=False, **variables):
         given = {"platform": "conductor", "controller": "ctl", "max_unavailable": "100%", "publish": False, **variables}
@@ -40,45 +54,33 @@ class Operator:
         context = Context({f"fleet_{name}": value for name, value in given.items()}, defaultdict(dict), {"all": HOSTS})
         run = Run(workflow, "", "me", check_mode=check, anchor="ctl", inventory=HOSTS)
         begin(run, context)
-        while step := next((name for name in steps.STEPS if steps.hosts(run, name)), None):
-            for host in steps.hosts(run, step):
-                try:
-                    result = self._take(step, host, steps.inputs(run, step, host))
-                except FleetError as error:
-                    result = error.as_result()
-                record(run, step, host, json.loads(json.dumps(result)), context if step == "survey" else None)
-        report.conclude(run)
+        list(self._play(run, context))
         assert conductor.PASSWORD not in json.dumps(run, default=vars)
         run.outcomes = {name: node.outcome for name, node in run.nodes.items()}
         run.said = " ".join([*report.failures(run), *summary.summary(run).split()])
         return run
 
-    def _smoke(self, host):
-        self.smoked.append(host)
-        failed = FleetError("The smoke job failed: wrong results.", "Repair it.").as_result()
-        return failed if host in self.faulty else {"summary": "passed", "node": {"smoke": "passed"}}
+    def _on_cluster(self, run, step, context=None):
+        if step == "wait":  # It is the lead that tries a failed look again.
+            Lead(Host(self, "ctl"), run)._take(step)
+        else:
+            yield from super()._on_cluster(run, step, context)
 
-    def _take(self, step, host, fleet):
-        if step == "reboot":
-            return self.reboot(host)
-        if step == "before_open":
-            return self.before_open(host)
-        if steps.STEPS[step].file == "machine":
-            return Cluster(0).describe_machine(host)
-        if step in ("preflight", "wave", "stamp", "seal"):
-            return {"node": {"stamp": {}}}
+    def _do(self, run, step, given):
+        try:
+            if STEPS[step].operation and STEPS[step].place is CLUSTER:
+                outcome = on_cluster.perform(run, step, Host(self, "ctl"), given["seconds"])
+                return json.loads(json.dumps(outcome, default=vars))
+            if STEPS[step].operation:
+                shared = {**vars(run), "id": run.id, "needs": vars(run.needs)}
+                return HostWork(Host(self, given["host"]), shared, given).perform(step)
+        except FleetError as error:
+            return as_result(error)
+        if step in ("reboot", "before_open"):
+            return getattr(self, step)(given["host"])
         if step == "sample":
             return {"verdict": "fail"}  # So that there is nothing to compare with.
-        step = steps.STEPS[step].file or step
-        if step == "prepare":
-            return {} if fleet["node"] in fleet["cluster"]["busy"] else self._smoke(host)
-        if step in DAEMON:
-            return daemon.ensure({"ego_top": self.site.tops[host], "state": DAEMON[step], **fleet["cluster"]}, False)
-        if step != "prove":
-            return BatchRunner(self.action, fleet, {}).take(step)
-        admitted = BatchRunner(self.action, fleet, {}).take("admit")
-        results = [{"item": item, **self._smoke(item["host"])} for item in admitted["untested"]]
-        return BatchRunner(self.action, fleet, {**admitted, "results": results}).take("judge")
+        return super()._do(run, step, given)
 
     def markers(self):
         path = self.site.folder / "markers.json"
@@ -144,7 +146,7 @@ def test_a_held_host_is_closed_at_once_and_what_got_on_is_named(site, play):
     run = play("add", "gpu03", open=False)
     assert (run.outcomes, play.status("gpu03")) == ({"gpu03": "held"}, "closed")
     assert "allocation 7 of /dli-sparkexecutor got on while it was not proven" in report.failures(run)[0]
-    assert "It still has allocation 7" in play("resume", "gpu03").said
+    assert "It still had allocation 7" in play("resume", "gpu03").said
     play.release()
     assert (play("resume", "gpu03").outcomes, play.status("gpu03")) == ({"gpu03": "resumed"}, "ok")
 

@@ -1,12 +1,13 @@
 """A Node that is made in advance, under a kubelet that leaves its initialisation to a cloud controller."""
 
 import re
-from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
-import yaml
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes import membership
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._platforms.kubernetes import Kubespray
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils.platform import Node
 from standins.api_server import NODES, Server
 
 MARKER, PATH = "gpufleet/1 joining: ann", f"{NODES}/gpu03"
@@ -66,5 +67,9 @@ def test_check_mode_and_a_node_that_is_not_ours_get_no_taint(server):
 )
 def test_only_an_external_provider_asks_for_it(line, is_external):
     """Nothing would ever lift the taint under any other."""
-    look, _ = yaml.safe_load((Path(__file__).parents[3] / "roles/kubespray/tasks/start.yml").read_text())
-    assert bool(re.match(look["ansible.builtin.find"]["contains"], line)) == is_external
+
+    def find(_module, contains, **_):
+        return {"matched": int(bool(re.match(contains, line)))}
+
+    site = SimpleNamespace(run=find, settings={}, needs=None, cluster={})
+    assert Kubespray(site).start(Node("gpu03"), {}).facts["has_cloud"] == is_external

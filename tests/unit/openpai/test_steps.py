@@ -2,21 +2,19 @@
 
 import copy
 import re
-from types import SimpleNamespace
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._dev_box import Survey
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils import platform
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import settings
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import variables as declared
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._file_edit import TextFile
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._kubespray import membership as kubespray
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._kubespray import survey as kubespray_survey
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._pai import dev_box, hived, layout, records
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._pai import membership as openpai
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._pai import survey as openpai_survey
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._pai import hived, layout, records
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._platforms import openpai
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._workflows import PLAYBOOKS
 from standins import paictl as standin
+from standins.action import Action
 
 LAYOUT, SERVICES = "layout.yaml", "services-configuration.yaml"
 MASTER = {"ctl": "10.0.0.1"}
@@ -39,12 +37,13 @@ def hosts(*numbers):
 
 def node(ip, labelled=True, ready=True, registered=True):
     return {
+        **vars(platform.Member("")),
         "addresses": [ip],
         "labels": {"pai-worker": "true"} if labelled else {},
         "ready": ready,
         "registered": registered,
-        "intent": None,
-        "jobs": [],
+        "protected_as": "",
+        "groups": ["pool"],
     }
 
 
@@ -57,11 +56,11 @@ def candidates(*numbers, gpus=2, model="NVIDIA H100 80GB HBM3", **variables):
     }
 
 
-class Site:
+class Site(Action):
     """Takes an action plugin's place. Each module is a method, and `calls` has those that change something."""
 
     def __init__(self):
-        self._task, self.task_vars = SimpleNamespace(check_mode=False), {}
+        super().__init__()
         self.local, self.pushed = config(1, 2), config(1, 2)
         self.inventories = {"/ks/hosts.yml": hosts(1, 2), "/cfg/hosts.yml": hosts(1, 2)}
         self.nodes = {name: node(ip) for name, ip in {**MASTER, **addresses(1, 2)}.items()}
@@ -74,7 +73,11 @@ class Site:
         return copy.deepcopy(getattr(self, module)(**options))
 
     def kubernetes_cluster_info(self, **_):
-        return {"nodes": self.nodes}
+        cluster = {"server": "https://ctl", "context": "", "version": "1.15", "operator": []}
+        return {"cluster": cluster, "denied": [], "nodes": self.nodes}
+
+    def kubernetes_drain(self, **_):
+        return {}
 
     def kubernetes_node(self, nodes, state, **_):
         if not self._task.check_mode:
@@ -118,24 +121,22 @@ class Site:
             self.nodes[worker.hostname]["labels"] = {"pai-worker": "true"}
         return {"progress": [], "log": "", "result": {"changed": True, "notes": ["Finished."]}}
 
+    def parts(self, workflow="add"):
+        needs, cluster = PLAYBOOKS[workflow].needs(SETTINGS), {"kubespray": {"checkout": {}, "copies": []}}
+        return openpai.platform(platform.Site(self, self.settings, needs, "ann", self.is_planning, cluster))
+
     def survey(self, workflow="add"):
-        base = {key: {} for key in ("cluster", "aliases", "protected", "facts")}
-        base.update(members=self.nodes, obstacles=[])
-        survey = Survey(
-            self, {"settings": SETTINGS, "needs": vars(PLAYBOOKS[workflow].needs(SETTINGS)), "survey": base}
-        )
-        with survey.tolerating():
-            kubespray_survey.extend(survey, *dev_box.kubespray(SETTINGS))
-            openpai_survey.extend(survey)
-        return survey.result
+        parts = self.parts(workflow)
+        found = parts.scheduler.survey()
+        for part in parts.parts:
+            part.extend(found, [])
+        return vars(found)
 
-    @property
-    def joiner(self):
-        return kubespray.Membership(self, self.settings, {"checkout": {}, "copies": []})
-
-    @property
-    def pai(self):
-        return openpai.Membership(self, SETTINGS)
+    def do(self, operation, nodes):
+        """The nodes are names, or candidates by name."""
+        given = nodes if isinstance(nodes, dict) else {name: {} for name in nodes}
+        batch = platform.Nodes(platform.Node(name, **values) for name, values in given.items())
+        return vars(self.parts().operations[operation](batch))
 
     def joined(self, *numbers):
         self.nodes.update({name: node(ip, labelled=False) for name, ip in addresses(*numbers).items()})
@@ -152,7 +153,7 @@ def failures(call, *arguments):
     return {name: f"{found['cause']} {found['remedy']}" for name, found in error.value.result["failures"].items()}
 
 
-def test_the_survey_finds_what_is_half_done_in_two_module_runs(site):
+def test_the_survey_finds_what_is_half_done_in_two_more_module_runs(site):
     site.local = config(1, 2, 3, 4)
     site.local[SERVICES] = standin.services(addresses(1, 3, 6))
     site.inventories["/cfg/hosts.yml"] = hosts(1, 2, 7).replace(
@@ -164,7 +165,7 @@ def test_the_survey_finds_what_is_half_done_in_two_module_runs(site):
     assert set(found["remnants"]) == {"gpu04", "gpu06", "gpu07"}
     assert found["protected"] == {"ctl": "a master", "gpu01": "an etcd member"}
     assert found["cluster"]["kubespray"]["ips"] == {**MASTER, **addresses(1, 2, 3, 5)}
-    assert site.runs == ["kubespray_info", "paictl_info"]
+    assert site.runs == ["kubernetes_cluster_info", "kubespray_info", "paictl_info"]
 
 
 @pytest.mark.parametrize(
@@ -208,7 +209,7 @@ def test_resuming_a_drained_node_does_not_make_it_openpais(site):
 def test_an_old_layout_pairs_host_names_with_nodes_named_by_address(site):
     machine = '- {hostname: gpu01, hostip: 10.0.0.11, nodename: 10.0.0.11, machine-type: K80, pai-worker: "true"}'
     site.local[LAYOUT] = f"machine-sku: {{K80: {{mem: 56}}}}\nmachine-list:\n{machine}\n"
-    assert site.survey("drain")["aliases"] == {"gpu01": "10.0.0.11"}
+    assert site.survey("drain")["aliases"]["gpu01"] == "10.0.0.11"
 
 
 def test_status_names_the_obstacles(site):
@@ -226,7 +227,7 @@ def test_status_names_the_obstacles(site):
 
 def test_plans_change_nothing_warn_of_the_pause_and_show_no_password(site):
     site._task.check_mode = True
-    plans = [site.joiner.plan_join(candidates(3)), site.pai.enroll(candidates(3))]
+    plans = [site.do("plan_join", candidates(3)), site.do("enroll", candidates(3))]
     assert site.calls == []
     assert "JOB SUBMISSION PAUSES" in plans[1]["plan"][-1]
     assert [len(plan["diff"]) for plan in plans] == [2, 2]
@@ -237,19 +238,19 @@ def test_plans_change_nothing_warn_of_the_pause_and_show_no_password(site):
 def test_a_missing_ansible_playbook_fails_before_any_edit(site):
     site.obstacles = ["ansible-playbook is not installed."]
     with pytest.raises(FleetError, match="not installed"):
-        site.joiner.join(candidates(3))
+        site.do("join", candidates(3))
     assert site.calls == []
 
 
 def test_a_node_with_a_taken_address_fails_alone(site):
     site._task.check_mode, nodes = True, candidates(3, 4)
     nodes["gpu03"]["facts"]["ip"] = "10.0.0.11"
-    assert list(failures(site.joiner.plan_join, nodes)) == ["gpu03"]
+    assert list(failures(site.do, "plan_join", nodes)) == ["gpu03"]
 
 
 def test_the_node_is_closed_before_kubespray_runs(site):
     site.failing = {"gpu04"}
-    assert list(failures(site.joiner.join, candidates(3, 4))) == ["gpu04"]
+    assert list(failures(site.do, "join", candidates(3, 4))) == ["gpu04"]
     assert site.calls == ["inventory", "Node present gpu03 gpu04", "kubespray present gpu03 gpu04"]
     assert set(site.inventories.values()) == {hosts(1, 2, 3, 4)}
 
@@ -257,28 +258,28 @@ def test_the_node_is_closed_before_kubespray_runs(site):
 def test_scale_yml_spares_a_member_that_runs_work_without_gpus(site):
     site.joined(3)
     site.nodes["gpu03"].update(busy=False, jobs=[{"id": "default/preprocess"}])
-    site.joiner.join(candidates(3, 4))
+    site.do("join", candidates(3, 4))
     assert site.calls[-1] == "kubespray present gpu04"
 
 
 def test_a_join_that_only_kubespray_believes_in_fails(site, monkeypatch):
     monkeypatch.setattr(kubespray.time, "sleep", lambda seconds: None)
     site.does_its_work = False
-    assert "no kubelet has registered" in failures(site.joiner.join, candidates(3))["gpu03"]
+    assert "no kubelet has registered" in failures(site.do, "join", candidates(3))["gpu03"]
 
 
 def test_a_removal_rechecks_deletes_what_kubespray_left_and_edits_last(site):
     site.inventories = dict.fromkeys(site.inventories, hosts(1, 2, 3, 4, 5, 6))
     site.joined(3, 4, 5)
     site.busy, site.failing = {"gpu03"}, {"gpu04"}
-    assert failures(site.joiner.leave, list(addresses(3, 4, 5, 6))).keys() == {"gpu03", "gpu04"}
+    assert failures(site.do, "leave", list(addresses(3, 4, 5, 6))).keys() == {"gpu03", "gpu04"}
     assert site.calls == ["kubespray absent gpu04 gpu05", "Node absent gpu05", "inventory"]
     assert set(site.inventories.values()) == {hosts(1, 2, 3, 4)}
 
 
 def test_a_dead_node_that_the_inventory_lacks_is_listed_for_its_removal(site):
     site.nodes["gpu03"] = node("10.0.0.13", ready=False)
-    assert "not reset" in site.joiner.leave(["gpu03"])["details"]["gpu03"]
+    assert "not reset" in site.do("leave", ["gpu03"])["details"]["gpu03"]
     assert site.calls == ["inventory", "kubespray absent gpu03", "Node absent gpu03", "inventory"]
     assert set(site.inventories.values()) == {hosts(1, 2)}
 
@@ -297,13 +298,13 @@ def test_no_other_machine_is_reset_under_a_nodes_name(site, entry, found, words)
     site.inventories = {"/ks/hosts.ini": f"[kube_node]\ngpu02\n{entry}\ngpu04\n"}
     site.nodes.update(gpu03=found, gpu04=node("10.0.0.14"))
     site._task.check_mode = True
-    assert words in failures(site.joiner.plan_leave, ["gpu03", "gpu04"], {})["gpu03"]
+    assert words in failures(site.do, "plan_leave", ["gpu03", "gpu04"])["gpu03"]
     site._task.check_mode = False
-    assert list(failures(site.joiner.leave, ["gpu03", "gpu04"])) == ["gpu03"]
+    assert list(failures(site.do, "leave", ["gpu03", "gpu04"])) == ["gpu03"]
     assert site.calls == ["kubespray absent gpu04", "Node absent gpu04", "inventory"]
 
     site.settings = {**SETTINGS, "kubespray_reset": False}  # As the remedy says.
-    result = site.joiner.leave(["gpu03"])
+    result = site.do("leave", ["gpu03"])
     assert "not reset" in result["details"]["gpu03"]
     assert (result["changed"], "gpu03" in site.nodes) == (True, False)
 
@@ -312,7 +313,7 @@ def test_no_other_machine_is_reset_under_a_nodes_name(site, entry, found, words)
 def test_a_forwarded_port_a_dead_twin_or_a_template_does_not_block_a_reset(site, entry):
     site.inventories = {"/ks/hosts.ini": f"[kube_node]\ngpu03 {entry}\n"}
     site.nodes.update(gpu03=node("10.0.0.13"), old=node("10.0.0.13", ready=False))
-    assert site.joiner.leave(["gpu03"])["details"] == {}
+    assert site.do("leave", ["gpu03"])["details"] == {}
 
 
 @pytest.mark.parametrize(("theirs", "own"), [("192.0.2.11", "192.0.2.13"), ("10.0.0.11", "10.0.0.13")])
@@ -328,10 +329,10 @@ def test_the_layout_has_a_second_address_for_a_node_only_if_its_neighbours_have_
 def test_an_add_and_a_removal_each_restart_once(site):
     site.joined(3, 4)
     for _ in range(2):
-        site.pai.enroll(candidates(3, 4))
+        site.do("enroll", candidates(3, 4))
     assert site.local == site.pushed == config(1, 2, 3, 4)
     for _ in range(2):
-        site.pai.withdraw(candidates(3, 4))
+        site.do("withdraw", candidates(3, 4))
     assert site.local == site.pushed == config(1, 2)
     assert site.calls == ["restart", "restart"]
 
@@ -340,7 +341,7 @@ def test_an_add_and_a_removal_each_restart_once(site):
 def test_a_half_done_manual_add_is_finished(site, local, pushed):
     site.local, site.pushed = config(*local), config(*pushed)
     site.joined(3)
-    site.pai.enroll(candidates(3))
+    site.do("enroll", candidates(3))
     assert site.local == site.pushed == config(1, 2, 3)
     assert site.calls == ["restart"]
 
@@ -349,9 +350,9 @@ def test_a_stale_copy_overwrites_nothing_and_shows_no_value(site):
     site.pushed[SERVICES] = site.pushed[SERVICES].replace(standin.ADMIN_PASSWORD, "changed-by-ann")
     site.joined(3)
     with pytest.raises(FleetError, match=r"differ in rest-server\.") as error:
-        site.pai.enroll(candidates(3))
+        site.do("enroll", candidates(3))
     assert "changed-by-ann" not in str(error.value)
-    assert not site.pai.withdraw(candidates(3))["changed"]  # It was never in the files, so they do not matter.
+    assert not site.do("withdraw", candidates(3))["changed"]  # It was never in the files, so they do not matter.
     assert site.calls == []
 
 
@@ -362,7 +363,7 @@ def test_a_copy_saved_another_way_is_not_stale(site):
 
     site.local = windows(site.local)
     site.joined(3)
-    site.pai.enroll(candidates(3))
+    site.do("enroll", candidates(3))
     assert (site.local, site.pushed) == (windows(config(1, 2, 3)), config(1, 2, 3))
 
 
@@ -378,7 +379,7 @@ def test_a_push_that_paictl_would_spoil_is_refused(site, old, new, cause):
     site.local[SERVICES] = site.pushed[SERVICES] = site.pushed[SERVICES].replace(old, new)
     site.joined(3)
     with pytest.raises(FleetError, match=cause):
-        site.pai.enroll(candidates(3))
+        site.do("enroll", candidates(3))
     assert site.calls == []
 
 
@@ -386,15 +387,15 @@ def test_a_layout_entry_with_no_node_blocks_all_but_its_own_removal(site):
     site.local, site.pushed = config(1, 2, 4), config(1, 2, 4)
     site.joined(3)
     with pytest.raises(FleetError, match="lists gpu04, which Kubernetes lacks"):
-        site.pai.enroll(candidates(3))
-    site.pai.withdraw({"gpu04": {"settings": {}}})
+        site.do("enroll", candidates(3))
+    site.do("withdraw", ["gpu04"])
     assert (site.pushed, site.calls) == (config(1, 2), ["restart"])
 
 
 def test_a_missing_label_fails_the_node(site):
     site.joined(3)
     site.does_its_work = False
-    assert "lacks the label" in failures(site.pai.enroll, candidates(3))["gpu03"]
+    assert "lacks the label" in failures(site.do, "enroll", candidates(3))["gpu03"]
 
 
 @pytest.mark.parametrize(
@@ -408,7 +409,7 @@ def test_a_missing_label_fails_the_node(site):
 )
 def test_a_node_that_does_not_fit_stays_out_alone(site, odd, words):
     site.joined(3, 4)
-    assert words in failures(site.pai.enroll, {**odd, **candidates(3)})["gpu04"]
+    assert words in failures(site.do, "enroll", {**odd, **candidates(3)})["gpu04"]
     assert site.pushed == config(1, 2, 3)
 
 
@@ -421,7 +422,7 @@ def test_new_hardware_brings_its_skus(site):
         "openpai_virtual_cluster": "blackwell",
     }
     site.joined(3, 4)
-    site.pai.enroll(candidates(3, 4, gpus=8, model="NVIDIA B200", **new))
+    site.do("enroll", candidates(3, 4, gpus=8, model="NVIDIA B200", **new))
     cells = hived.read(site.pushed[SERVICES])
     assert layout.read(site.pushed[LAYOUT]).find("gpu04").machine_type == "b200"
     assert (cells.nodes["gpu04"], cells.gpus(cells.types["b200-NODE-POOL"])) == (["b200-NODE-POOL"], 8)
@@ -438,5 +439,5 @@ def test_a_node_that_was_deleted_during_the_join_and_registered_open_is_closed(s
         return result
 
     site.kubespray, site.kubernetes_drain = deleted_meanwhile, lambda nodes, **_: closed.extend(nodes) or {}
-    result = site.joiner.join(candidates(3, 4))
+    result = site.do("join", candidates(3, 4))
     assert (closed, result.get("intruders")) == (["gpu03"], {"gpu03": pods})
