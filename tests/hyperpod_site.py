@@ -1,28 +1,26 @@
-"""For unit tests of the hyperpod role's steps: the real drain logic over an imaginary Slurm."""
+"""For unit tests of the hyperpod platform: the real drain logic over an imaginary Slurm."""
 
 import copy
-from types import SimpleNamespace
 
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
+from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import despite_failures
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.marking import Marking
-from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.member import Member
 from ansible_collections.gpufleet.cluster.plugins.module_utils._hyperpod import controller, slurm_nodes
 from ansible_collections.gpufleet.cluster.plugins.module_utils._lock import Lock
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import drain
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.model import Job, Node, Reservation
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import settings
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import variables as declared
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils import platform
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._action import in_check_mode
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.context import Context
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.run import NodeRun, Run
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.selection import Selection
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hyperpod import dispatch
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._platforms import hyperpod
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._workflows import PLAYBOOKS
+from standins import action
 from standins.sagemaker.cluster import Cluster, Machines
 
 DEFAULTS = {
-    **settings.read(declared.every_spec(declared.CLUSTER)),
-    **settings.read(declared.every_spec(declared.HOST)),
+    **action.DEFAULTS,
     "controller": "ctl",
     "hyperpod_cluster": Cluster.name,
     "login_nodes": [],
@@ -30,17 +28,19 @@ DEFAULTS = {
     "cluster_group": "",
     "hooks": {},
 }
+_IN_KUBERNETES = {"addresses": [], "protected_as": "", "groups": ["pool"]}
 
 
 class KilledError(BaseException):
     pass
 
 
-class Site(Machines):
+class Site(Machines, action.Action):
     """HyperPod's agent, Slurm's client and the action that runs modules on the controller."""
 
     def __init__(self, folder):
-        super().__init__()
+        Machines.__init__(self)
+        action.Action.__init__(self)
         self.slurm = {}
         self.lingers = False
         # The jobs that a drain has ended.
@@ -49,8 +49,6 @@ class Site(Machines):
         # Called before each module runs.
         self.meanwhile = lambda module: None
         self.records = {"cluster_arn": Cluster.arn, "addresses": {}, "controller_group": "", "login_group": ""}
-        self.task_vars = {"groups": {"all": ["ctl"]}}
-        self._task = SimpleNamespace(check_mode=False)
         self._lock = Lock(str(folder / "lock"), 0, "ann")
 
     def start(self, node):
@@ -98,7 +96,11 @@ class Site(Machines):
     def occupy(self, name):
         self.slurm[name].jobs.append(Job("7", "RUNNING", "bob", "", [name], []))
 
-    def require(self, module, options):
+    def call(self, module, options):
+        """The schedulers' own closing and opening do nothing here, which leaves what HyperPod adds to them."""
+        return {"busy": {}} if module.endswith("_drain") else super().call(module, options)
+
+    def require(self, module, options, secret=False):
         self.meanwhile(module)
         self.modules.append(module)
         if module == "slurm_drain":
@@ -114,35 +116,39 @@ class Site(Machines):
                 "departed": controller.departed(options.get("departing", ()), False)[0],
                 "jobs": jobs,
             }
+        if module == "slurm_cluster_info":
+            pending = {"reload": None, "departed": [], "behind": {}}
+            cluster = {"controllers": [{"name": "ctl", "address": "10.1.0.10"}], "lock_holder": "", "pending": pending}
+            return {"cluster": cluster, "nodes": self.listing(), "files": [], "addresses": {}}
+        if module == "kubernetes_cluster_info":
+            cluster = {"server": "https://eks.example", "context": "", "version": "1.33", "operator": []}
+            nodes = {name: {**node, **_IN_KUBERNETES} for name, node in self.listing().items()}
+            return {"cluster": cluster, "nodes": nodes, "denied": []}
         return {"nodes": self.listing()}
 
     def listing(self):
         return {name: node.as_dict() for name, node in self.slurm.items()}
 
     def survey(self, workflow, names=(), check_mode=False, **given):
-        self.written = {}
-        self.fleet = {"actor": "ann", "check_mode": check_mode, "selected": list(names)}
-        self.fleet["settings"] = {**DEFAULTS, "max_unavailable": "100%", **given}
-        self.fleet["needs"] = vars(PLAYBOOKS[workflow].needs(self.fleet["settings"]))
-        base = {
-            "changed": False,
-            "protected": {},
-            "facts": {},
-            "obstacles": [],
-            "cluster": {"controllers": [{"address": "10.1.0.10"}]},
-            "members": self.require("slurm_node_info", {})["nodes"],
-        }
-        self.found = dispatch.take(self, "survey", self.fleet, base)
-        self.fleet["cluster"] = self.found["cluster"]
+        self.written, settings = {}, {**DEFAULTS, "max_unavailable": "100%", **given}
+        self.context = platform.Site(self, settings, PLAYBOOKS[workflow].needs(settings), "ann", check_mode, {})
+        return self.survey_again(names)
+
+    def survey_again(self, names):
+        parts = hyperpod.platform(self.context)
+        parts.scheduler._describe = lambda state: ({}, [])  # Slurm's overview needs a slurm.conf.
+        self.surveyed = parts.scheduler.survey()
+        parts.machines.extend(self.surveyed, list(names))
+        self.context.cluster.update(self.surveyed.cluster)
+        self.found = {**vars(self.surveyed), "members": {name: vars(m) for name, m in self.surveyed.members.items()}}
         return self.found
 
     def select(self, *names, **given):
         found = self.survey("remove", names, **given)
-        run = Run("remove", "", "ann", False, "ctl", settings=self.fleet["settings"], inventory=["ctl"])
+        run = Run("remove", "", "ann", False, "ctl", settings=self.context.settings, inventory=["ctl"])
         run.nodes = {name: NodeRun(name) for name in names}
-        members = {name: Member.from_dict(member) for name, member in found["members"].items()}
-        Selection(run, members, found, Context({}, {}, {})).select()
-        return [name for name in run.nodes if name in members or name in found["remnants"]]
+        Selection(run, self.surveyed, Context({}, {}, {})).select()
+        return [name for name in run.nodes if name in found["members"] or name in found["remnants"]]
 
     def close(self, names):
         if members := [name for name in names if name in self.found["members"]]:
@@ -150,15 +156,13 @@ class Site(Machines):
         self.written = {name: self.slurm[name].reason if name in members else "nothing" for name in names}
         return names
 
-    def step(self, name, nodes=(), **given):
-        members = {node: self.slurm[node].as_member() for node in nodes if node in self.slurm}
-        given["markers"] = {node: {"expected": self.written.get(node, one.hold)} for node, one in members.items()}
-        try:
-            return dispatch.take(self, name, {**self.fleet, "nodes": nodes, **given}, {})
-        except FleetError as error:
-            if "failures" not in error.result:
-                raise
-            return error.result
+    def step(self, operation, names=(), hosts=None):
+        nodes = platform.Nodes(platform.Node(name, host=(hosts or {}).get(name)) for name in names)
+        for node in (node for node in nodes if node.name in self.slurm):
+            node.marker = {"expected": self.written.get(node.name, self.slurm[node.name].as_member().hold)}
+        perform = hyperpod.platform(self.context).operations[operation]
+        with in_check_mode(self, operation.startswith("plan_")):
+            return despite_failures(lambda: vars(perform() if operation == "provision" else perform(nodes)))
 
     def remove(self, *names, **given):
         return self.step("withdraw", self.close(self.select(*names, **given)))

@@ -33,7 +33,7 @@ class Queue(Site):
         self._schedule()
         return time.time() > self._up_at.get(f"ip-{node.address.replace('.', '-')}", 0)
 
-    def require(self, module, options):
+    def require(self, module, options, secret=False):
         self._schedule()
         return super().require(module, options)
 

@@ -55,7 +55,7 @@ class Eks(Site):
         labels = {name: node.labels for name, node in read(self.api, pods=False).items()}
         return {name: {**node, "labels": labels[name]} for name, node in super().listing().items()}
 
-    def require(self, module, options):
+    def require(self, module, options, secret=False):
         if module != "hyperpod_eks":
             return super().require("slurm_drain" if module == "kubernetes_drain" else module, options)
         if "clear" in options:
@@ -174,10 +174,10 @@ def test_the_label_goes_once_the_node_has_had_what_it_asks_for_and_is_proven(
     member = site.survey(workflow, [name], **given)["members"][name]
     assert (member["foreign"], label in member["wont_hold"].get("cause", "")) == (False, not answers)
     site.mark(name, "gpufleet/1 unhealthy: ann")
-    site.step("answer", [name])
+    site.step("open", [name])
     assert site.health(name) == (label, True)
     site.mark(name, "gpufleet/1 joining: ann")
-    site.step("answer", [name])
+    site.step("open", [name])
     assert site.health(name) == (("Schedulable", False) if answers else (label, True))
 
 
@@ -186,7 +186,7 @@ def test_a_worse_finding_during_the_repair_stays(unattended):
     site.survey("repair", [name], repair="reboot")
     site.find_fault(name, REPLACEMENT)
     site.mark(name, "gpufleet/1 joining: ann")
-    site.step("answer", [name])
+    site.step("open", [name])
     assert site.health(name) == (REPLACEMENT, True)
 
 
@@ -206,7 +206,7 @@ def test_on_slurm_the_agents_reason_gives_way_to_a_run_that_answers_it(pod, reas
     site.slurm[FIRST].flags, site.slurm[FIRST].reason = ["FAIL"], reason
     member = Member.from_dict(site.survey(workflow, [FIRST], **given)["members"][FIRST])
     assert (member.foreign, member.trusted, site.slurm[FIRST].reason) == (not answers, False, reason)
-    site.step("adopt", [FIRST])
+    site.step("close", [FIRST])
     assert (site.slurm[FIRST].reason == reason, site.slurm[FIRST].closed) == (not answers, True)
     if answers:
         markers = {FIRST: {"text": "gpufleet/1 removing: ann", "expected": member.hold}}
@@ -218,6 +218,6 @@ def test_on_slurm_a_replacement_that_somebody_has_asked_aws_for_is_left_alone(po
     site.slurm[FIRST].flags, site.slurm[FIRST].reason = ["FAIL"], "Action:Replace"
     names = site.select(FIRST)
     server.cluster.terminate(server.cluster.of("gpu")[0], "replacing")
-    site.step("adopt", names)
+    site.step("close", names)
     assert site.slurm[FIRST].reason == "Action:Replace"
     assert "HyperPod is recovering it" in site.step("plan_withdraw", names)["failures"][FIRST]["cause"]

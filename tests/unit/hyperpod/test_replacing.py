@@ -8,7 +8,6 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import Fl
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.marker import FOR_REPAIR
 from ansible_collections.gpufleet.cluster.plugins.module_utils._hyperpod.api import HyperPod
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.model import Node
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hyperpod import dispatch
 from hyperpod_site import KilledError, Site
 from standins.sagemaker.cluster import group
 
@@ -49,7 +48,7 @@ class Eks(Site):
     def stop(self, node):
         del self.slurm[f"hyperpod-{node.id}"]
 
-    def require(self, module, options):
+    def require(self, module, options, secret=False):
         found = super().require("slurm_drain" if module == "kubernetes_drain" else module, options)
         if module == "kubernetes_node" and (busy := [name for name in options["nodes"] if self.slurm[name].jobs]):
             raise FleetError.for_nodes({name: {"cause": "It still runs a pod.", "remedy": ""} for name in busy})
@@ -121,9 +120,9 @@ def test_successors_arrive_closed_and_take_over_the_hosts(pod, options):
     hosts = {(host["instance_id"], host["address"]) for host in result["hosts"]}
     assert hosts == {(node.id, node.address) for node in server.cluster.of("gpu")[:2] if node.status == "Running"}
     assert [host["name"] for host in result["hosts"]] == [f"{name}.example" for name in names]
-    site.step("opened", new[:1])
+    site.step("open", new[:1])
     assert len(server.cluster.tags) == 1
-    site.step("opened", new[1:])
+    site.step("open", new[1:])
     assert server.cluster.tags == {}
 
 
@@ -301,9 +300,7 @@ def test_a_successor_that_failed_its_checks_is_replaced_by_name_and_not_by_its_p
     repair(site, old)
     site.update([FIRST], "DRAIN", f"gpufleet/1 unhealthy: ann: ecc {FOR_REPAIR}")
     assert begin(site, old) == ([], [FIRST])
-    base = {"changed": False, "protected": {}, "cluster": {}, "members": site.listing()}
-    before_a_wave = dispatch.take(site, "survey", {**site.fleet, "selected": [FIRST]}, base)
-    assert (before_a_wave["hosts"], len(server.cluster.tags)) == ([], 1)
+    assert (site.survey_again([FIRST])["hosts"], len(server.cluster.tags)) == ([], 1)
     assert (begin(site, FIRST), server.cluster.tags) == (([FIRST], []), {})
 
 
@@ -312,6 +309,6 @@ def test_a_tag_that_is_left_over_does_not_stop_a_later_replacement(pod):
     old = server.ids()[0]
     site.open(repair(site, FIRST))
     server.denied.add("DeleteTags")
-    assert "stay until the next repair" in site.step("opened", [FIRST])["warnings"][0]
+    assert "stay until the next repair" in site.step("open", [FIRST])["notes"][0]
     server.denied.clear()
     assert (begin(site, old), server.cluster.tags, begin(site, FIRST)) == (([], []), {}, ([FIRST], []))

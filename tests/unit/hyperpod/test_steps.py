@@ -1,4 +1,4 @@
-"""The role's steps and the planner, on the stand-in and on the real drain logic over an imaginary Slurm."""
+"""The platform's operations and the planner, on the stand-in and on the real drain logic over an imaginary Slurm."""
 
 from types import SimpleNamespace
 

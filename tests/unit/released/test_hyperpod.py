@@ -29,7 +29,7 @@ def test_a_replaced_node_is_not_replaced_again(stored, pod):
     site.update([FIRST], "DRAIN", stored("markers")["drained, for repair"])
     found = site.survey("repair", [FIRST, SECOND], repair="replace")
     assert [name for name, facts in found["node_facts"].items() if facts.get("replaced")] == [FIRST]
-    site.step("opened", [FIRST])
+    site.step("open", [FIRST])
     assert server.cluster.tags == {}
 
 
