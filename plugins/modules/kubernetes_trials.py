@@ -19,7 +19,7 @@ options:
   operation:
     description:
       - V(hold), V(measure), V(across) and V(release) are as for M(gpufleet.cluster.slurm_trials).
-      - V(smoke) is the half of M(gpufleet.cluster.kubernetes_prove) that calls the API. It runs O(command) on each
+      - V(smoke) is one look at the pods that prove nodes. It runs O(command) on each
         joining node of O(wanted), and takes them as far as they get within O(timeout). In check mode, the server
         judges the pods, labels and taints by a dry run.
     type: str

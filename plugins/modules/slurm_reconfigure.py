@@ -8,7 +8,7 @@ module: slurm_reconfigure
 short_description: Apply a planned change to the Slurm controller, or roll it back
 description:
   - Used by the collection's playbooks.
-  - The half of M(gpufleet.cluster.slurm_membership) that runs on the controller, under the cluster's lock.
+  - The half of a join or a removal that runs on the controller, under the cluster's lock.
   - It backs up and writes the files, makes slurmctld load them, and drains the nodes that join. If slurmctld rejects
     the files, the old ones are put back and it is started again.
   - Settings that were made only with scontrol are made again after the reload.
