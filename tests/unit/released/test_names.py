@@ -12,7 +12,7 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet import sta
 from ansible_collections.gpufleet.cluster.plugins.module_utils._hyperpod import controller
 from ansible_collections.gpufleet.cluster.plugins.module_utils._preflight.options import validate_options
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import conf_copy, pending
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import ending
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import ending, variables
 from standins.listings import slurm
 from standins.simulated_cluster import Cluster, job
 from unit.inventory.conftest import clusters, environment, listing
@@ -32,11 +32,12 @@ def flat(options, prefix=""):
 
 
 def declared():
-    """Each role's variables, and each public plugin's options and return values."""
+    """Each role's and platform's variables, and each public plugin's options and return values."""
     found = {}
-    for path in sorted(CHECKOUT.glob("roles/*/meta/argument_specs.yml")):
+    files = {path.parts[-3]: path for path in CHECKOUT.glob("roles/*/meta/argument_specs.yml")}
+    for owner, path in {**files, **variables.FILES}.items():
         for spec in yaml.safe_load(path.read_text())["argument_specs"].values():
-            found.setdefault(f"{path.parts[-3]} variables", {}).update(flat(spec.get("options", {})))
+            found.setdefault(f"{owner} variables", {}).update(flat(spec.get("options", {})))
     for plugin in (plugin for plugin in plugin_docs.plugins().values() if not plugin.internal):
         options = {}
         for doc in (*plugin.fragments.values(), plugin.doc):
@@ -115,7 +116,7 @@ def test_the_report_and_the_artifacts_keep_their_keys(missing_keys):
     cluster.occupy("n1", job(7))
     for workflow in ("sweep", "remove"):
         run = cluster.play(workflow, check=True, nodes="n1,n2", sweep_drain=workflow == "sweep", sweep_max_failing=1)
-        _problems, paths = ending.end(run, with_diffs=False)
+        _problems, paths = ending.end(run, with_diffs=False, variables={})
         reports.append(json.loads(Path(paths["report"]).read_text()))
     assert missing_keys("report", reports) == []
     assert missing_keys("workflow", run.artifacts) == []
