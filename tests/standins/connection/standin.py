@@ -1,17 +1,19 @@
-"""A connection to healthy GPU nodes and their Slurm controller, answered in this process. It needs ansible-core 2.19.
+"""A connection to healthy GPU nodes and their Slurm controller, answered in this process.
 
 The folder that STANDIN_HOSTS names holds `nodes`, one name a line, and MODULE.json for each result that is recorded.
+HOST.MODULE.json takes its place for one host. Commands and reboots are noted in `events`, and none is run.
 """
 
 import ast
 import json
 import os
+import re
 import time
 import uuid
 from importlib import import_module
 from pathlib import Path
 
-from ansible.errors import AnsibleError
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.connection import ConnectionBase
 
 DOCUMENTATION = """
@@ -121,7 +123,10 @@ class Modules:
 
     def _recorded(self, module):
         """With GPU UUIDs of this host's own."""
-        return json.loads((FOLDER / f"{module}.json").read_text().replace("@HOST@", self._id.hex[:8]))
+        own = FOLDER / f"{self._host}.{module}.json"
+        return json.loads(
+            (own if own.exists() else FOLDER / f"{module}.json").read_text().replace("@HOST@", self._id.hex[:8])
+        )
 
     def _stamp(self, stamp):
         if not self._check_mode:
@@ -130,6 +135,15 @@ class Modules:
 
     def ping(self, options):
         return {"ping": "pong"}
+
+    def command(self, options):
+        """After `unplug`, the host is unreachable."""
+        words = options.get("argv") or options["_raw_params"].split()
+        if words == ["unplug"]:
+            save(f"{self._host}.unplugged", True)
+            raise AnsibleConnectionFailure("Connection closed")
+        log("events", " ".join([self._host, "runs", *(word for word in words if "\n" not in word)]))
+        return {"changed": True, "rc": 0, "stdout": "", "stderr": ""}
 
     def setup(self, options):
         facts = {"distribution": "Ubuntu", "distribution_version": "24.04", "os_family": "Debian"}
@@ -216,6 +230,7 @@ def boot_id(host):
 def run_command(host, command):
     """Those of ansible.builtin.reboot."""
     if "/sbin/shutdown -r" in command:
+        log("events", f"reboot {host}")
         save(f"{host}.boot", str(uuid.uuid4()))
     elif "random/boot_id" in command:
         return boot_id(host)
@@ -224,12 +239,21 @@ def run_command(host, command):
     return ""
 
 
-def run_module(host, payload):
+def read_payload(payload):
+    """The module's full name, and its arguments as JSON."""
+    if found := re.search(rb"\n +ANSIBALLZ_PARAMS = (.*)", payload):  # Before ansible-core 2.19.
+        return re.search(rb"run_module\(mod_name='(.*?)'", payload)[1].decode(), ast.literal_eval(found[1].decode())
+
     def argument(name):
         start = payload.index(f"\n{name}=".encode(), payload.rindex(b"_ansiballz_main(\n")) + len(name) + 2
         return ast.literal_eval(payload[start : payload.index(b",\n", start)].decode())
 
-    name, given = argument("ansible_module").rpartition(".")[2], json.loads(argument("params"))["ANSIBLE_MODULE_ARGS"]
+    return argument("ansible_module"), argument("params")
+
+
+def run_module(host, payload):
+    module, params = read_payload(payload)
+    name, given = module.rpartition(".")[2], json.loads(params)["ANSIBLE_MODULE_ARGS"]
     if not hasattr(Modules, name):
         raise NotImplementedError(f"the module {name}")
     options = {key: value for key, value in given.items() if not key.startswith(("_ansible_", "nvml_bindings"))}
@@ -247,8 +271,12 @@ class Connection(ConnectionBase):
 
     def exec_command(self, cmd, in_data=None, sudoable=True):
         started, host = time.process_time(), self.get_option("host")
+        if load(f"{host}.unplugged", False):
+            raise AnsibleConnectionFailure("No route to host")
         try:
             printed = run_module(host, in_data) if in_data else run_command(host, cmd)
+        except AnsibleConnectionFailure:
+            raise
         except Exception as error:
             # Also in a file, as a task may ignore its failure.
             log("errors", message := f"The stand-in {host} cannot answer: {error!r}")

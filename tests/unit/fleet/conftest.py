@@ -1,5 +1,7 @@
 import pytest
+from standins.healthy_node import record_results
 from standins.simulated_cluster import Cluster
+from standins.toy_site import ToySite
 
 
 @pytest.fixture
@@ -7,3 +9,14 @@ def cluster(tmp_path, monkeypatch):
     """Eight open nodes, n1 to n8, of which the default budget lets two be out."""
     monkeypatch.chdir(tmp_path)
     return Cluster()
+
+
+@pytest.fixture(scope="session")
+def healthy_results(tmp_path_factory):
+    return record_results(tmp_path_factory.mktemp("healthy") / "node")
+
+
+@pytest.fixture
+def toy(tmp_path, healthy_results):
+    """Five open nodes, n1 to n5, and the host `new`."""
+    return ToySite(tmp_path, healthy_results)
