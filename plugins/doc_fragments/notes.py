@@ -6,18 +6,8 @@ from __future__ import annotations
 class ModuleDocFragment:
     DOCUMENTATION = r"""
 options:
-  add:
-    description: Nodes that are about to leave.
-    type: list
-    elements: str
-    default: []
-  drop:
-    description: Nodes that have had the hook.
-    type: list
-    elements: str
-    default: []
   name:
-    description: In place of that list, the document to read or change.
+    description: The document to read or change.
     type: str
   changes:
     description: Its new entries. One that is null is dropped.

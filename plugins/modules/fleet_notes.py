@@ -17,16 +17,11 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = r"""
-- name: Read the list
-  gpufleet.cluster.fleet_notes:
+- name: Read the unfinished rolls
+  gpufleet.cluster.fleet_notes: {name: rolls}
 """
 
 RETURN = r"""
-owed:
-  description: The nodes on the list.
-  returned: without O(name)
-  type: list
-  elements: str
 entries:
   description: The document's.
   returned: with O(name)
@@ -36,16 +31,14 @@ entries:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import _lock as lock
-from ..module_utils._fleet import memory, owed
+from ..module_utils._fleet import memory
 from ..module_utils._module import run_module
 
 
 def main() -> None:
-    module = AnsibleModule(
-        {**owed.ARGUMENT_SPEC, **memory.ARGUMENT_SPEC, **lock.ARGUMENT_SPEC}, supports_check_mode=True
-    )
-    params = {**module.params, "add": [], "drop": [], "changes": {}} if module.check_mode else module.params
-    run_module(module, lambda: (memory if params["name"] else owed).in_a_file(params))
+    module = AnsibleModule({**memory.ARGUMENT_SPEC, **lock.ARGUMENT_SPEC}, supports_check_mode=True)
+    params = {**module.params, "changes": {}} if module.check_mode else module.params
+    run_module(module, lambda: memory.in_a_file(params))
 
 
 if __name__ == "__main__":

@@ -22,16 +22,11 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Read the list
-  gpufleet.cluster.kubernetes_notes:
+- name: Read the unfinished rolls
+  gpufleet.cluster.kubernetes_notes: {name: rolls}
 """
 
 RETURN = r"""
-owed:
-  description: The nodes on the list.
-  returned: without O(name) and O(shun)
-  type: list
-  elements: str
 entries:
   description: The document's.
   returned: with O(name)
@@ -42,13 +37,12 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._fleet import memory, owed
+from ..module_utils._fleet import memory
 from ..module_utils._kubernetes import connection, cordon, lease, notes
 from ..module_utils._kubernetes.api import Api
 from ..module_utils._module import run_module
 
 ARGUMENT_SPEC: dict[str, Any] = {
-    **owed.ARGUMENT_SPEC,
     **memory.ARGUMENT_SPEC,
     **connection.ARGUMENT_SPEC,
     **lease.ARGUMENT_SPEC,
@@ -59,12 +53,12 @@ ARGUMENT_SPEC: dict[str, Any] = {
 def operate(params: dict[str, Any]) -> dict[str, Any]:
     if params["shun"]:
         return cordon.shun(Api(params), params["shun"])
-    return (notes.change_memory if params["name"] else notes.change_owed)(Api(params), params)
+    return notes.on_a_lease(Api(params), params)
 
 
 def main() -> None:
     module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
-    unchanging: dict[str, Any] = {"add": [], "drop": [], "changes": {}, "shun": None} if module.check_mode else {}
+    unchanging: dict[str, Any] = {"changes": {}, "shun": None} if module.check_mode else {}
     run_module(module, lambda: operate({**module.params, **unchanging}))
 
 

@@ -10,7 +10,6 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from inspect import getmembers, ismethod
 from typing import Any, ClassVar, TypeVar
 
 from ..module_utils._errors import FleetError, despite_failures
@@ -282,11 +281,6 @@ class Scheduler(Part):
         lock = {"actor": self.site.actor, "lock_timeout": self.settings["lock_timeout"]}
         return dict(self.site.run("fleet_notes", name=name, changes=changes, **lock)["entries"])
 
-    def owed(self, add: Sequence[str], drop: Sequence[str]) -> list[str]:
-        """Change and return the list of nodes that have yet to get the after_leave hook."""
-        lock = {"actor": self.site.actor, "lock_timeout": self.settings["lock_timeout"]}
-        return list(self.site.run("fleet_notes", add=list(add), drop=list(drop), **lock)["owed"])
-
 
 class Membership(Part):
     """A node joins closed, by `inspect`, `prepare`, `join`, `start` and `confirm`, and leaves by `stop` and `leave`."""
@@ -403,6 +397,15 @@ class Platform:
 
     @property
     def operations(self) -> dict[str, Callable[..., Any]]:
-        """Those that a part has written, by name."""
-        found = (pair for part in self.parts for pair in getmembers(part, ismethod))
-        return {name: method for name, method in found if method.__module__ != __name__}
+        """Those of the contract that a part has written, by name."""
+        named = (
+            (part, name) for part in self.parts for kind in _KINDS if isinstance(part, kind) for name in vars(kind)
+        )
+        return {name: getattr(part, name) for part, name in named if not name.startswith("_") and _is_own(part, name)}
+
+
+_KINDS = (Scheduler, Membership, Registry, Machines, Trials)
+
+
+def _is_own(part: Part, name: str) -> bool:
+    return getattr(getattr(part, name), "__module__", __name__) != __name__

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
-from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet import marking, owed
+from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet import marking
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.budget import Budget
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.marker import NEVER_OPENED, intent_of, is_unproven
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.member import Member
@@ -377,12 +377,13 @@ class Cluster:
         self.stamps[given["name"]] = given["stamp"]
         return {"node": {"stamp": given["stamp"]}}
 
-    def _owe(self, _run, given, verb="add"):
-        change = {"add": [], "drop": [], verb: given["nodes"]}
-        return owed.change(change, lambda: self.owed, lambda names: setattr(self, "owed", names))
+    def _owe(self, _run, given):
+        self.owed = sorted({*self.owed, *given["nodes"]})
+        return {}
 
-    def _discharge(self, run, given):
-        return self._owe(run, given, "drop")
+    def _discharge(self, _run, given):
+        self.owed = sorted({*self.owed} - {*given["nodes"]})
+        return {}
 
     def _start(self, _run, given):
         self.members.setdefault(given["name"], self.member(given["name"], open=False, never_opened=True))

@@ -14,7 +14,7 @@ class ToySite:
     def __init__(self, folder, results, size=5):
         self.folder, self.file = folder, folder / "cluster.json"
         nodes = {f"n{number}": {"gpus": 8, "reason": "", "jobs": []} for number in range(1, size + 1)}
-        self.file.write_text(json.dumps({"nodes": nodes, "owed": []}))
+        self.file.write_text(json.dumps({"nodes": nodes}))
         (folder / "events").touch()
         for module, result in results.items():
             (folder / f"{module}.json").write_text(result)

@@ -1,12 +1,13 @@
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet import owed
+from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet import memory
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import speeds, unproven
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import clock
 
 
 @pytest.fixture(autouse=True)
 def controllers_notes_in_a_scratch_folder(tmp_path, monkeypatch):
-    for notes in (owed, speeds, unproven):
+    monkeypatch.setattr(memory, "FOLDER", tmp_path)
+    for notes in (speeds, unproven):
         monkeypatch.setattr(notes, "PATH", tmp_path / notes.PATH.name)
 
 

@@ -42,7 +42,7 @@ CLUSTER = {
 QUIET = {
     **{key: {} for key in ("busy", "failures", "pending", "disturbed", "details", "speeds", "intruders", "nodes")},
     **{key: {} for key in ("members", "addresses", "behind", "places", "left_out", "known_speeds")},
-    **{key: [] for key in ("evicted", "notes", "files", "superseded", "denied", "remnants", "backups", "owed")},
+    **{key: [] for key in ("evicted", "notes", "files", "superseded", "denied", "remnants", "backups")},
     "changed": False,
     "provisional": False,
     "stale_markers": True,

@@ -31,7 +31,7 @@ def in_a_file(params: Mapping[str, Any]) -> dict[str, Any]:
     path = FOLDER / f"{params['name']}.json"
     return change(
         params["changes"],
-        Lock.from_params(params).held(f"noting the {params['name']}"),
+        Lock.from_params(params).held(f"noting {params['name']}"),
         lambda: _notes.load(path, FORMAT, lambda note: dict(note["entries"]), "Delete it.") or {},
         lambda entries: _notes.save(path, FORMAT, {"entries": entries}),
     )

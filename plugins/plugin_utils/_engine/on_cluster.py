@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeVar
+
+from ansible.errors import AnsibleConnectionFailure
 
 from ...module_utils._errors import FleetError
 from .. import _platforms
@@ -11,6 +13,10 @@ from ..platform import Node, Nodes, Occupancy, Outcome, Platform, Site, Survey
 from . import acts, guard, markers, rolls, waiting
 from .run import NodeRun, Run
 from .steps import STEPS, is_supplied
+
+# The nodes that are leaving, or have left, and have not had the after_leave hook.
+_OWED = "owed-after-leave"
+T = TypeVar("T")
 
 
 def platform_of(run: Run, action: FleetAction) -> Platform:
@@ -21,33 +27,41 @@ def perform(run: Run, step: str, action: FleetAction, seconds: int = 0) -> Outco
     """It raises only if the batch has failed as a whole."""
     platform, kind = platform_of(run, action), STEPS[step].returns
     if step in ("owe", "discharge"):
-        names = [node.name for node in run.due(step)]
-        platform.scheduler.owed(add=names if step == "owe" else [], drop=names if step == "discharge" else [])
+        platform.scheduler.remember(_OWED, dict.fromkeys((node.name for node in run.due(step)), step == "owe" or None))
         return Outcome(changed=True)
     if step == "note_roll":
         return rolls.write(run, platform, Nodes(describe(node, {}) for node in run.nodes.values()))
-    if STEPS[step].operation == "survey":
-        return _survey(run, step, platform)
-    operation = platform.operations[STEPS[step].operation]
     try:
         with in_check_mode(action, step.startswith("plan_")):
-            outcome = operation(*_arguments(run, step, seconds))
+            outcome = call(platform, step, kind, *_arguments(run, step, seconds))
     except FleetError as error:
-        if not error.result.get("failures") or (kind is Occupancy and "busy" not in error.result):
+        if not error.result.get("failures") or kind is Survey or (kind is Occupancy and "busy" not in error.result):
             raise
         outcome = kind.of(error.result)
-    if not isinstance(outcome, kind):
-        raise FleetError(f"The platform's {STEPS[step].operation} returned no {kind.__name__}.", "Correct it.")
+    if isinstance(outcome, Survey) and STEPS[step].operation == "survey":
+        _extend(run, step, platform, outcome)
     return outcome
 
 
-def _survey(run: Run, step: str, platform: Platform) -> Survey:
-    survey = platform.scheduler.survey()
+def call(platform: Platform, step: str, kind: type[T], *arguments: Any) -> T:
+    name = STEPS[step].operation
+    try:
+        outcome = platform.operations[name](*arguments)
+    except (AnsibleConnectionFailure, FleetError):
+        raise
+    except Exception as error:  # A host's variables, a library, or a fault of the platform's own.
+        raise FleetError(f"The platform's {name} broke off: {error!r}.", "Fix that, then run again.") from error
+    if not isinstance(outcome, kind):
+        raise FleetError(f"The platform's {name} returned no {kind.__name__}.", "Correct it.")
+    return outcome
+
+
+def _extend(run: Run, step: str, platform: Platform, survey: Survey) -> None:
     for part in platform.parts:
         part.extend(survey, list(run.nodes))
     if step == "survey" and run.needs.leaves and is_supplied(run, "owe"):
         # A node that is owed the hook is no typo, and a selection by state takes it first.
-        run.owed = [name for name in platform.scheduler.owed([], []) if name not in survey.members]
+        run.owed = [name for name in platform.scheduler.remember(_OWED, {}) if name not in survey.members]
         survey.departed, survey.unfinished = [*survey.departed, *run.owed], [*survey.unfinished, *run.owed]
     if step == "survey" and run.needs.empties:
         survey.units = platform.scheduler.units(run.settings["together"] or "nvlink", survey)
@@ -56,13 +70,12 @@ def _survey(run: Run, step: str, platform: Platform) -> Survey:
             survey.rolls = rolls.read(platform)
         except FleetError as error:
             survey.notes.append(f"Unfinished rolls cannot be shown. {error}")
-    return survey
 
 
 def _arguments(run: Run, step: str, seconds: int) -> list[Any]:
     if step == "settle":
         return [{peer["name"]: peer["receipt"] for peer in run.peers.values() if "receipt" in peer}]
-    return [] if step == "provision" else [nodes_for(run, step), *[seconds] * (step in waiting.STEPS)]
+    return [] if STEPS[step].returns is Survey else [nodes_for(run, step), *[seconds] * (step in waiting.STEPS)]
 
 
 def nodes_for(run: Run, step: str) -> Nodes:

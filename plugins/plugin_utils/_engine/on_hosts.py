@@ -11,7 +11,7 @@ from .._action import FleetAction, in_check_mode
 from .._placement import with_secrets
 from ..platform import HostOutcome, Needs, Site
 from . import gate, identity
-from .on_cluster import describe
+from .on_cluster import call, describe
 from .run import NodeRun, keep_checks
 from .steps import STEPS
 from .tickets import Ticket
@@ -46,9 +46,7 @@ class HostWork:
         platform = _platforms.load(self._site)
         if step in BRIEFED:
             given.append(self._briefing() if "brief" in platform.operations else {})
-        outcome = platform.operations[STEPS[step].operation](*given)
-        if not isinstance(outcome, HostOutcome):
-            raise FleetError(f"The platform's {STEPS[step].operation} returned no HostOutcome.", "Correct it.")
+        outcome = call(platform, step, HostOutcome, *given)
         return {"changed": outcome.changed, "node": outcome.facts, "speed": outcome.speed, "receipt": outcome.receipt}
 
     def _briefing(self) -> Mapping[str, Any]:

@@ -28,8 +28,10 @@ def load(site: Site) -> Platform:
         platform = import_module(f"{package}.{short}").platform(site)
     except ImportError as error:
         raise FleetError(f"The platform {name} cannot be loaded: {error}.", "Install its collection.") from None
-    except (AttributeError, TypeError) as error:  # Python names the abstract operations that a class lacks.
-        raise FleetError(f"The platform {name} cannot be loaded: {error}.", _GUIDE) from None
+    except FleetError:
+        raise
+    except Exception as error:  # Python names the abstract operations that a class lacks.
+        raise FleetError(f"The platform {name} cannot be loaded: {error!r}.", _GUIDE) from None
     if not isinstance(platform, Platform):
         raise FleetError(f"The platform {name} cannot be loaded: its function returns no Platform.", _GUIDE)
     return platform

@@ -176,9 +176,6 @@ class Kubernetes(Scheduler):
 
     plan_publish = publish
 
-    def owed(self, add: Sequence[str], drop: Sequence[str]) -> list[str]:
-        return list(_call(self.site, "kubernetes_notes", add=list(add), drop=list(drop), **_locking(self.site))["owed"])
-
     def remember(self, name: str, changes: Mapping[str, Any]) -> dict[str, Any]:
         return dict(_call(self.site, "kubernetes_notes", name=name, changes=changes, **_locking(self.site))["entries"])
 

@@ -42,12 +42,7 @@ def test_a_sweep_drains_a_failing_node_and_a_repair_brings_it_back(toy, healthy_
         (PROBE, "wait is missing", ["cannot be loaded", "LacksWait", "abstract method", "wait"]),
         ("example.absent.toy", "", ["example.absent.toy cannot be loaded", "Install its collection"]),
         (PROBE, "close returns nothing", ["close returned no Occupancy"]),
-        pytest.param(
-            PROBE,
-            "survey returns nothing",
-            ["survey returned no Survey"],
-            marks=pytest.mark.xfail(strict=True, reason="The engine does not check what a survey returns."),
-        ),
+        (PROBE, "survey returns nothing", ["survey returned no Survey"]),
     ],
 )
 def test_a_faulty_platform_is_refused_before_anything_changes(toy, platform, fault, words):

@@ -67,9 +67,9 @@ def test_a_new_marker_does_not_evict_a_service_that_has_come_back_past_the_cordo
     assert (api.change(reason="again")["busy"], api.pods) == ({}, ["agent"])
 
 
-def test_the_list_for_the_after_leave_hook_is_kept_until_it_is_empty(api):
-    def keep(**change):
-        return notes.change_owed(api, {**api.DEFAULTS, "add": [], "drop": [], **change})["owed"]
+def test_a_note_is_kept_until_it_is_empty(api):
+    def keep(**changes):
+        return list(notes.on_a_lease(api, {**api.DEFAULTS, "name": "rolls", "changes": changes})["entries"])
 
-    assert [keep(add=["n1"]), keep(add=["n2"]), keep(), keep(drop=["n1", "n2"])] == [["n1"], *[["n1", "n2"]] * 2, []]
+    assert [keep(a=1), keep(b=2), keep(), keep(a=None, b=None)] == [["a"], *[["a", "b"]] * 2, []]
     assert list(api.objects) == [f"{NODES}/n1"]

@@ -1,6 +1,6 @@
 """The platform example.toy.toy. Its cluster is the JSON file that `toy_file` names, and its controller is localhost.
 
-{"nodes": {"n1": {"gpus": 8, "reason": "", "jobs": []}}, "owed": []}
+{"nodes": {"n1": {"gpus": 8, "reason": "", "jobs": []}}}
 
 A node with a reason is closed. Operations run on the control node, so only Site.run reaches another host.
 """
@@ -10,7 +10,7 @@ from __future__ import annotations
 import fcntl
 import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -129,11 +129,13 @@ class ToyScheduler(fleet.Scheduler):
             cluster.mark(ours)
             return fleet.Outcome(changed=cluster.changed, failures=lost)
 
-    def owed(self, add: Sequence[str], drop: Sequence[str]) -> list[str]:
-        """The inherited one keeps its list in /var/lib, which takes root."""
+    def remember(self, name: str, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """The inherited one keeps its notes in /var/lib, which takes root."""
         with locked(self.site) as cluster:
-            owed = cluster.content["owed"] = sorted({*cluster.content["owed"], *add} - {*drop})
-            return owed
+            merged = {**cluster.content.get(name, {}), **changes}
+            entries = {key: value for key, value in merged.items() if value is not None}
+            cluster.content.update({name: entries} if changes else {})
+            return entries
 
     def _set_reason(self, nodes: fleet.Nodes, reason: str) -> fleet.Outcome:
         with locked(self.site) as cluster:
