@@ -10,7 +10,7 @@ from typing import Any
 
 import jinja2
 
-from . import changes, findings, outcome, speeds
+from . import changes, findings, outages, outcome, speeds
 from .document import Report
 from .grid import Grid
 
@@ -32,7 +32,7 @@ def render(document: Mapping[str, Any]) -> str:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters.update(counted=outcome.counted, moment=outcome.moment)
+    environment.filters.update(counted=outcome.counted, moment=outcome.moment, clock=outcome.clock)
     return environment.get_template("page.html.j2").render(
         report=report,
         verdict=outcome.verdict(report),
@@ -45,6 +45,8 @@ def render(document: Mapping[str, Any]) -> str:
         jobs=changes.jobs(report),
         diffs=changes.diffs(report),
         plots=speeds.plots(report),
+        timeline=outages.timeline(report),
+        versions=outages.versions(report),
         grid=grid,
         style=style,
         script=script,

@@ -36,6 +36,8 @@ class Node:
     steps_left: list[str] = field(default_factory=list)
     failed_step: str = ""
     speeds: list[dict[str, Any]] = field(default_factory=list)
+    timeline: dict[str, str] = field(default_factory=dict)
+    versions: dict[str, dict[str, str | None]] = field(default_factory=dict)
 
     @cached_property
     def problems(self) -> list[dict[str, str]]:
@@ -52,6 +54,7 @@ class Report:
         self.run: dict[str, Any] = {
             "cluster": "",
             "gpus": None,
+            "idle_gpu_hours": None,
             "diffs": [],
             "steps": {},
             "disturbed": [],

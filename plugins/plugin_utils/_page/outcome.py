@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import calendar
+import time
 from dataclasses import dataclass
-from datetime import datetime
 
 from .document import LEVELS, Report, fold
 
@@ -33,11 +34,22 @@ def moment(timestamp: str) -> str:
     return timestamp.replace("T", " ").replace("Z", " UTC") if timestamp[:1].isdigit() else timestamp
 
 
-def duration(report: Report) -> str:
-    started, ended = (datetime.strptime(report.run[key], _TIME) for key in ("started", "ended"))
-    minutes, seconds = divmod(max(0, int((ended - started).total_seconds())), 60)
+def seconds(timestamp: str) -> int:
+    return calendar.timegm(time.strptime(timestamp, _TIME))
+
+
+def clock(when: int) -> str:
+    return moment(time.strftime(_TIME, time.gmtime(when)))
+
+
+def length(total: int) -> str:
+    minutes, rest = divmod(max(0, total), 60)
     hours, minutes = divmod(minutes, 60)
-    return f"{hours} h {minutes} min" if hours else f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+def duration(report: Report) -> str:
+    return length(seconds(report.run["ended"]) - seconds(report.run["started"]))
 
 
 def tallies(report: Report) -> list[Tally]:
