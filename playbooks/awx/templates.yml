@@ -36,6 +36,12 @@ questions:
     question_description: A capability request, such as h100,count=8.
     type: text
     required: false
+  - &exclude
+    variable: fleet_exclude
+    question_name: Nodes to leave out
+    question_description: Names and ranges, which are taken out of any selection.
+    type: textarea
+    required: false
   - &cluster
     variable: fleet_cluster_group
     question_name: Cluster
@@ -57,7 +63,7 @@ questions:
   - &drain_timeout
     variable: fleet_drain_timeout
     question_name: How long to wait for jobs
-    question_description: Seconds, or text such as 90m or 7d. Usually 1h.
+    question_description: Seconds, or text such as 90m or 7d. If it is not set, detach does not wait. Usually 1h.
     type: text
     required: false
   - &on_timeout
@@ -66,6 +72,37 @@ questions:
     question_description: fail and detach leave the nodes draining, resume opens them, and force ends the jobs. Usually fail.
     type: multiplechoice
     choices: [fail, detach, resume, force]
+    required: false
+  - &signal
+    variable: fleet_signal
+    question_name: Signal before force ends a job
+    question_description: Such as USR1, or B:USR1 for the batch script. Kubernetes sends only TERM.
+    type: text
+    required: false
+  - &grace
+    variable: fleet_grace
+    question_name: Time for the job to save its work
+    question_description: After the signal, up to an hour. With only a signal it is 2m.
+    type: text
+    required: false
+  - &window
+    variable: fleet_window
+    question_name: Maintenance window
+    question_description: When work on a node may begin, such as 2027-01-09 08:00 Europe/Berlin or Sat,Sun 22:00-06:00 UTC.
+    type: text
+    required: false
+  - &backfill
+    variable: fleet_backfill
+    question_name: Let short jobs use a waiting node
+    question_description: On Slurm, a healthy node takes the jobs that will end before its last one.
+    type: multiplechoice
+    choices: *boolean
+    required: false
+  - &together
+    variable: fleet_together
+    question_name: Nodes that go together
+    question_description: nvlink, switch, block, a label or feature, or none. For a repair it is nvlink unless set.
+    type: text
     required: false
   - &open
     variable: fleet_open
@@ -116,25 +153,41 @@ playbooks:
     description: Takes nodes out of the cluster once their jobs have ended.
     approval: true
     simultaneous: true
-    survey: [*nodes, *idle, *group, *count, *select, *cluster, *reason, *budget, *drain_timeout, *on_timeout]
+    survey:
+      - *nodes
+      - *idle
+      - *group
+      - *count
+      - *select
+      - *exclude
+      - *cluster
+      - *reason
+      - *budget
+      - *drain_timeout
+      - *on_timeout
+      - *signal
+      - *grace
+      - *window
+      - *backfill
+      - *together
   drain_nodes:
     name: Drain nodes
     description: Closes nodes to new jobs.
     approval: true
     simultaneous: true
-    survey: [*nodes, *idle, *group, *count, *select, *cluster, *reason, *budget, *take_over]
+    survey: [*nodes, *idle, *group, *count, *select, *exclude, *cluster, *reason, *budget, *take_over]
   resume_nodes:
     name: Resume nodes
     description: Opens closed nodes, once they pass the preflight and a smoke job.
     approval: true
     simultaneous: true
-    survey: [*nodes, *cluster, *reason, *take_over]
+    survey: [*nodes, *exclude, *cluster, *reason, *take_over]
   publish_capabilities:
     name: Publish capabilities
     description: Writes what each worker can do where its scheduler looks. By default for every worker.
     approval: true
     simultaneous: true
-    survey: [*nodes, *group, *cluster]
+    survey: [*nodes, *group, *exclude, *cluster]
   health_sweep:
     name: Health sweep
     description: Checks live members, and on request drains the failing ones. By default every worker.
@@ -154,6 +207,7 @@ playbooks:
         required: false
       - *nodes
       - *group
+      - *exclude
       - *cluster
       - *budget
   benchmark_nodes:
@@ -164,6 +218,7 @@ playbooks:
     survey:
       - *nodes
       - *group
+      - *exclude
       - *cluster
       - variable: fleet_benchmark_drain
         question_name: Drain the slow nodes
@@ -174,12 +229,13 @@ playbooks:
       - *budget
   repair_nodes:
     name: Repair nodes
-    description: Drains, repairs, proves and opens nodes, a few at a time.
+    description: Drains, repairs, proves and opens nodes, each as soon as it is empty.
     approval: true
     simultaneous: false
     survey:
       - *nodes
       - *group
+      - *exclude
       - *cluster
       - variable: fleet_repair
         question_name: Repair
@@ -196,6 +252,11 @@ playbooks:
       - *budget
       - *drain_timeout
       - *on_timeout
+      - *signal
+      - *grace
+      - *window
+      - *backfill
+      - *together
       - *take_over
   gpu_autoscaling:
     name: GPU autoscaling

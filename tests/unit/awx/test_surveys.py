@@ -67,6 +67,14 @@ def test_answers_work_as_text_and_blanks_yield_to_the_inventory(variable):
     assert read("") == SPECS[variable].get("default")
 
 
+@pytest.mark.parametrize("playbook", ["remove_nodes", "repair_nodes"])
+def test_a_roll_can_be_shaped_and_needs_no_answer(playbook):
+    """With `detach`, a fleet_drain_timeout that was always sent would make every run wait."""
+    required = {question["variable"]: question["required"] for question in ENTRIES[playbook]["survey"]}
+    for name in ("exclude", "window", "backfill", "signal", "grace", "together", "drain_timeout"):
+        assert required[f"fleet_{name}"] is False
+
+
 @pytest.fixture
 def awx(tmp_path, clone):
     """With this machine under two names."""
