@@ -31,6 +31,8 @@
 - *steps
 - *steps
 - *steps
+- *steps
+- *steps
 
 - name: Report
   hosts: "{{ query('gpufleet.cluster.fleet_run', 'last') | first }}"

@@ -38,6 +38,8 @@ class ActionModule(FleetAction):
     def _enter(self, host: str) -> None:
         if (strategy := self._task.get_play().strategy).rpartition(".")[2] not in _LOCKSTEP:
             raise FleetError(f"The play's strategy is {strategy}.", "This role needs its hosts in step: use linear.")
+        if "_fleet_ticket" in self.task_vars:
+            raise FleetError("This role cannot run inside a hook.", "Use the module gpu_preflight there, or drop it.")
         if self._task.delegate_to:
             raise FleetError("This role acts on the play's own hosts.", "Drop delegate_to.")
         variables = Context.of_task(self).effective

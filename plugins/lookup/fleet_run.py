@@ -30,6 +30,7 @@ _raw:
 
 from typing import Any
 
+from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
 from ..plugin_utils._engine import ending, invocation, lead, tickets
@@ -47,6 +48,8 @@ class LookupModule(LookupBase):
         if term == "first":
             invocation.refuse_partial()
             ending.end_at_exit()
+            if runs.has_begun() and not runs.load().reported:
+                raise AnsibleError("The workflow before this one has not come to its end, so this one does not begin.")
             return ["all", "localhost"]
         if term == "ticket":
             host = variables["inventory_hostname"]

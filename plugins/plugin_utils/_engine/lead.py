@@ -95,6 +95,7 @@ class Lead:
         found: Round = {"cohort": {}}
         if progress.live:
             self._collect(progress.out)
+        if progress.live:
             found = self._next_round(begins_pass)
         tickets.write("progress", "", progress)
         more = dict.fromkeys(progress.live, progress.more)
@@ -104,6 +105,9 @@ class Lead:
         """Between a turn's two tasks: what its machines have said, the scheduler's half, and tickets for the act."""
         run, progress, hosts = self._run, self._progress, self._progress.turns[turn]
         act = progress.step
+        if progress.out:  # The turn before.
+            self._collect(progress.out, act)
+            progress.out = []
         if act in acts.NEED_EMPTY:
             self._collect(hosts, f"{act}:{acts.MACHINE}")
         else:
@@ -122,18 +126,18 @@ class Lead:
         replies = {host: tickets.read("reply", host) for host in hosts}
         for host in hosts:
             tickets.read("ticket", host)
+        if any(reply and reply[0].get("ends_play") for reply in replies.values()):
+            progress.live = []  # A failed run_once task takes every host out of the play.
         if not step:
             step, progress.step, progress.out = progress.step, "", []
             # Those of a turn that never came to its guard.
-            if step in acts.ON_THE_MACHINE:
+            if step in acts.ON_THE_MACHINE and progress.live:
                 lost = (node.host or "" for node in self._run.due(f"{step}:{acts.MACHINE}"))
                 record.on_hosts(self._run, f"{step}:{acts.MACHINE}", dict.fromkeys(lost))
         if step == "add_hosts":
             record.hosts_added(self._run, Context.of_task(self._action))
         elif step:
             record.on_hosts(self._run, step, replies)
-            if step in waiting.STEPS:
-                self._show_wait(step)
 
     def _next_round(self, begins_pass: bool) -> Round:
         run, progress = self._run, self._progress
@@ -170,6 +174,8 @@ class Lead:
         progress.step = step
         tickets.share(run)
         found: Round = {"title": about.title, "become": run.needs.cluster, "file": "parts.yml"}
+        # In the operator's play, a handler of theirs may be pending on a node that is not empty yet.
+        found.update(owns_play=not run.batch, owns_handlers=not run.batch or about.place is HOSTS)
         first = [{"file": "brief.yml"}] * (step in BRIEFED and "brief" in run.supplied)
         work = [{"file": "hook.yml" if about.is_hook else "work.yml"}] * (about.place is not NOWHERE)
         parts: dict[str, Any] = dict.fromkeys(needed, first + work)
@@ -178,6 +184,7 @@ class Lead:
         elif step == "add_hosts":
             parts = {self._here: [{"file": "add_hosts.yml", "hosts": run.new_hosts}]}
         else:
+            self._show_wait(step)
             given = tickets.for_step(run, step, needed[0])
             progress.out = self._hand_out(given)
             if about.place is ELSEWHERE:
@@ -210,6 +217,7 @@ class Lead:
         is_repeated = step in ("admit", "note_roll") or (bool(due) and all(node.is_waiting for node in due))
         if not is_repeated:
             Display().display(STEPS[step].title + f": {_hostlist.fold(node.name for node in due)}" * bool(due))
+        self._show_wait(step)
         seconds = waiting.begin_look(run, step) if step in waiting.STEPS else 0
         try:
             outcome, problem = on_cluster.perform(run, step, self._action, seconds), None
@@ -227,16 +235,15 @@ class Lead:
             self._result["diff"] += outcome.diff if self._action._task.diff and outcome.changed else []
         context = Context.of_task(self._action) if step in record.READS_CLUSTER else None
         record.on_cluster(run, step, outcome, problem, context)
-        if step in waiting.STEPS:
-            self._show_wait(step, outcome.notes)
+        for note in outcome.notes if any(node.is_waiting for node in due) else ():
+            if note not in self._progress.shown:
+                self._progress.shown.append(note)
+                Display().display(note)
         for node in (node for node in due if node.failed and node.name in outcome.failures):
             Display().display(f"failed: [{node.name}] {node.detail}", color="red")
 
-    def _show_wait(self, step: str, notes: Iterable[str] = ()) -> None:
-        if busy := [node for node in self._run.due(step) if node.is_waiting]:
-            for note in (note for note in notes if note not in self._progress.shown):
-                self._progress.shown.append(note)
-                Display().display(note)
+    def _show_wait(self, step: str) -> None:
+        if (busy := self._run.due(step)) and all(node.is_waiting for node in busy):
             left = round(max(node.deadline for node in busy) - clock.now())
             show_progress({node.name: waiting.describe(node) for node in busy}, max(left, 0))
 

@@ -5,6 +5,9 @@
     fleet_hook_nodes: "{{ _fleet_ticket.nodes }}"
     fleet_hook_jobs: "{{ _fleet_ticket.jobs }}"
     fleet_hook_users: "{{ _fleet_ticket.users }}"
+    _fleet_ends_play: >-
+      {{ _fleet.owns_play
+         and (ansible_failed_task.run_once | default(false) or ansible_failed_task.any_errors_fatal | default(false)) }}
   block:
     - name: "{{ _fleet.title }}"
       ansible.builtin.include_tasks:
@@ -13,14 +16,27 @@
           ignore_unreachable: false  # A hook that was cut short has not succeeded.
       when: "'file' in _fleet_ticket"
 
+    - name: Run their handlers, such as a reboot, while the guard's answer holds
+      ansible.builtin.meta: flush_handlers
+      when: _fleet.owns_handlers
+
     - name: Note that they have run
       gpufleet.cluster.fleet_step:
         result: "{{ {} if 'file' in _fleet_ticket else {'failed': true, 'msg': 'it did not pass the guard'} }}"
   rescue:
     - name: Note the failure
       gpufleet.cluster.fleet_step:
-        result: "{{ (hidden if secret else ansible_failed_result | default({})) | combine({'failed': true}) }}"
+        result: "{{ (hidden if secret else ansible_failed_result | default({})) | combine(failure) }}"
       vars:
         # A failure's message goes into the report and the node's marker.
         secret: "{{ ansible_failed_task.no_log | default(false) }}"
         hidden: {msg: its task has no_log}
+        failure: {failed: true, ends_play: "{{ _fleet_ends_play | bool }}"}
+
+    - name: Let the next play have the hosts that Ansible has dropped with it
+      ansible.builtin.meta: clear_host_errors
+      when: _fleet_ends_play | bool
+
+    - name: Leave no handler for a time when the node may be open
+      ansible.builtin.meta: flush_handlers
+      when: _fleet.owns_handlers

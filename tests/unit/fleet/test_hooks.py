@@ -1,0 +1,71 @@
+"""What a site's own tasks can do to the play that they run in."""
+
+import pytest
+from standins.toy_site import CHECKOUT, PROBE
+
+ONCE = {"fail": {"msg": "no CMDB"}, "run_once": True}
+
+
+@pytest.fixture(autouse=True)
+def with_its_operations_noted(toy):
+    toy.variables["fleet_platform"] = PROBE
+
+
+@pytest.mark.parametrize("then", [[], [{"fail": {}}]])
+def test_a_handler_runs_before_the_node_is_proven(toy, then):
+    role = toy.folder / "driver"
+    for part, task in (
+        ("tasks", {"command": "install", "notify": "it"}),
+        ("handlers", {"command": "load", "name": "it"}),
+    ):
+        (role / part).mkdir(parents=True)
+        toy.write(f"driver/{part}/main.yml", [task])
+    tasks = toy.write("tasks.yml", [{"include_role": {"name": str(role)}}, *then])
+    toy.run("repair_nodes", nodes="n1", repair="tasks", repair_tasks=tasks)
+    assert toy.events[toy.events.index("n1 runs install") + 1] == "n1 runs load"
+
+
+def test_one_of_our_roles_in_a_hook_fails_its_node_and_not_the_report(toy):
+    hook = toy.write("hook.yml", [{"include_role": {"name": "gpufleet.cluster.preflight"}}])
+    done = toy.run("repair_nodes", nodes="n1", hooks={"before_open": hook})
+    assert (done.returncode, done.report["workflow"], done.outcomes) == (2, "repair", {"n1": "failed"})
+
+
+def test_a_failed_run_once_task_of_a_batch_drops_no_waiting_node(toy):
+    toy.start_job("n1", after="leave n2")
+    done = toy.run(
+        "remove_nodes", nodes="n1,n2", controller="ctl", hooks={"after_leave": toy.write("hook.yml", [ONCE])}
+    )
+    assert (done.returncode, done.outcomes) == (2, {"n1": "removed", "n2": "removed"})
+
+
+def test_nor_does_that_of_a_node_drop_the_later_turns(toy):
+    for name in ("n1", "n2"):
+        toy.change(name, reason="gpufleet/1 failed: ada: fans")
+    hook = toy.write("hook.yml", [{**ONCE, "when": "inventory_hostname == 'n1'"}])
+    done = toy.run("add_nodes", "--forks", "1", nodes="n1,n2", controller="ctl", hooks={"before_join": hook})
+    assert (done.returncode, done.outcomes, done.report["error"]) == (2, {"n1": "failed", "n2": "added"}, "")
+
+
+def test_no_workflow_begins_after_one_that_lost_its_last_host(toy):
+    toy.change("n1", reason="gpufleet/1 failed: ada: fans")
+    hooks = {"before_open": toy.write("hook.yml", [{"command": "unplug", "when": "inventory_hostname == 'n1'"}])}
+    toy.change("n2", reason="gpufleet/1 failed: ada: fans")
+    plays = [
+        {"import_playbook": str(CHECKOUT / f"playbooks/{name}_nodes.yml"), "vars": given}
+        for name, given in (("add", {"fleet_nodes": "n1,n2", "fleet_hooks": hooks}), ("drain", {"fleet_nodes": "n3"}))
+    ]
+    done = toy.run(plays, "--limit", "n1,n2,n3")
+    assert (done.returncode != 0, done.report["workflow"], list(toy.closed)) == (True, "add", ["n1"])
+
+
+def test_a_turns_failure_is_reported_although_the_next_guard_stops_the_run(toy):
+    for name in ("n1", "n2"):
+        toy.change(name, reason="gpufleet/1 unhealthy: ada: fans")
+    spoil = {"set_fact": {"spoilt": f"{{{{ lookup('pipe', 'echo > {toy.file}') }}}}"}}
+    tasks = toy.write("tasks.yml", [spoil, {"fail": {"msg": "half flashed"}}])
+    done = toy.run("repair_nodes", "--forks", "1", nodes="n1,n2", repair="tasks", repair_tasks=tasks)
+    assert (done.outcomes, "half flashed" in done.report["nodes"]["n1"]["detail"]) == (
+        {"n1": "failed", "n2": "stopped"},
+        True,
+    )
