@@ -192,6 +192,15 @@ class Cluster:
     def pass_time(self, seconds):
         self.time += seconds
 
+    def wait_for_news(self, run):
+        """Nothing happens here by itself, so the next deadline or booking might as well be now."""
+        self.pass_time(max(min(self.news(run)) - self.time, 0))
+
+    def news(self, run):
+        waiting = [node for node in run.nodes.values() if node.is_waiting]
+        starts = (self.members[node.name].booked for node in waiting if node.name in self.members)
+        return [run.wake_at or math.inf, *(node.deadline for node in waiting), *filter(None, starts)]
+
     def role(self, name, *batch, **variables):
         """The hosts that fail in it, with why."""
         run = self.play(name, batch=batch, **variables)
@@ -242,7 +251,7 @@ class Cluster:
             result = error.as_result()
         if STEPS[step].changes and half != acts.MACHINE and step not in ("admit", "note_roll"):
             self.changes.append((step, [name for name in given["nodes"] if name not in result.get("failures", ())]))
-            self.most_out = max(self.most_out, len(self.closed))
+            self.most_out = max(self.most_out, sum(bool(one.booked) or not one.open for one in self.members.values()))
             if len(self.changes) == self.dies_after:
                 raise Killed
         return result
@@ -317,8 +326,8 @@ class Cluster:
         return {**self._busy(given), "failures": failures}
 
     def _wait(self, run, given):
-        if given["seconds"]:  # Nothing happens here by itself, so the next deadline might as well be now.
-            self.pass_time(min(run.wake_at or math.inf, *(node.deadline for node in run.due("wait"))) - self.time)
+        if given["seconds"]:
+            self.wait_for_news(run)
         if unknown := [name for name in given["nodes"] if name not in self.members]:
             raise FleetError(f"Slurm has no node named {unknown[0]}.", "Check the names.")
         opened = [name for name in given["nodes"] if self.members[name].open]
@@ -328,8 +337,7 @@ class Cluster:
     def _book(self, run, given):
         """By the real module's rule."""
         if given["seconds"]:
-            ends = [run.wake_at or math.inf, *(self.members[name].booked for name in given["nodes"])]
-            self.pass_time(max(min(*ends, *(node.deadline for node in run.due("book"))) - self.time, 0))
+            self.wait_for_news(run)
         failures, starts = self._lost(given), {}
         for node in (node for node in given["batch"] if node.name not in failures):
             member = self.members[node.name]
