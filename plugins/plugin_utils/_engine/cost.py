@@ -55,9 +55,21 @@ def forecast(members: Iterable[Member], places: int, work: float, start: float, 
 
 def take_step(node: NodeRun, step: str) -> None:
     """One that it has just done."""
-    if step in _MOMENTS and (step == "close" or "closed" in node.times):
+    if step == "book" and "booked" in node.facts:
+        node.times.update(dict.fromkeys(("closed", "seen", "limit"), min(node.facts["booked"], clock.now())))
+    elif step in _MOMENTS and (step == "close" or "closed" in node.times):
         take_look(node)
-        node.times.setdefault(_MOMENTS[step], clock.now())
+        node.times.setdefault(_MOMENTS[step], _empty_since(node) if step == "wait" else clock.now())
+
+
+def take_limits(node: NodeRun, member: Member) -> None:
+    node.times["limit"] = max(member.job_ends, default=0) * all(member.job_ends)
+
+
+def _empty_since(node: NodeRun) -> float:
+    """Its last job may have reached its limit while the run was at work on other nodes."""
+    now = clock.now()
+    return min(max(node.times.get("limit") or now, node.times.get("closed", now)), now)
 
 
 def take_look(node: NodeRun) -> None:
@@ -65,7 +77,11 @@ def take_look(node: NodeRun) -> None:
     if "ended" not in node.times:
         now, jobs = clock.now(), len(node.jobs)
         at_first = max(node.times.setdefault("jobs_at_first", jobs), jobs, 1)
-        node.idle_seconds += (now - node.times.get("seen", now)) * node.times.get("free", 0)
+        if jobs and node.times.get("limit", 0) < now:
+            node.times["limit"] = 0
+        seen = node.times.get("seen", now)
+        emptied = now if jobs else max(_empty_since(node), seen)
+        node.idle_seconds += (emptied - seen) * node.times.get("free", 0) + now - emptied
         node.times.update(seen=now, free=1 - jobs / at_first if jobs else 1)
 
 

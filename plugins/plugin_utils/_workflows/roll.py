@@ -82,6 +82,7 @@ def admit(run: Run, pairs: list[tuple[NodeRun, Member]]) -> None:
     fresh = {node.name: now for node, now in pairs}
     for node, now in pairs:
         node.jobs = now.jobs
+        cost.take_limits(node, now)
         if node.has_changed(now):
             _leave_out([node], f"It changed while it waited for its turn: {now.reason or now.state}.")
     for unit in units(node for node in run.nodes.values() if node.unit):
