@@ -32,11 +32,15 @@ def exclude(run: Run, found: Mapping[str, str | None], key: Callable[[NodeRun], 
     meant = set(found.values())
     left_out = [name for name, node in run.nodes.items() if key(node) in meant]
     if left_out and len(left_out) == len(run.nodes):
-        raise FleetError(f"fleet_exclude leaves out every selected node: {some(left_out)}.", "Select others.")
+        raise _all_excluded(left_out)
     for name in left_out:
         del run.nodes[name]
     if found:
         run.note(f"fleet_exclude leaves out {some(found)}.")
+
+
+def _all_excluded(names: list[str]) -> FleetError:
+    return FleetError(f"fleet_exclude leaves out every selected node: {some(names)}.", "Select others.")
 
 
 class Selection:
@@ -177,6 +181,8 @@ class Selection:
 
     def within_limit(self, names: list[str]) -> list[str]:
         """A worker that the inventory lacks stays selected, so that it gets a row and fails."""
+        if names and self._left_out.issuperset(names):
+            raise _all_excluded(names)
         if not any(self.host_of(name) and self.is_allowed(name) for name in names):
             raise FleetError("No worker of the cluster is in the inventory, or within --limit.", "Add them to it.")
         return [name for name in names if self.is_allowed(name)]
