@@ -29,6 +29,8 @@ def current_or_next(text: str, now: float) -> tuple[float, float]:
         weekdays = set() if days else set(_weekdays(found["days"]))
     except ValueError as error:
         raise FleetError(f"fleet_window is {text!r}: {error}.", _REMEDY) from None
+    if days == [date.max]:
+        raise FleetError(f"fleet_window is {text!r}, which is too far ahead.", _REMEDY)
     if not (days or length):
         raise FleetError(f"fleet_window is {text!r}, which has no end.", _REMEDY)
     today = datetime.fromtimestamp(now, zone).date()
