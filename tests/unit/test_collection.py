@@ -53,7 +53,9 @@ def test_every_operation_of_the_contract_has_a_step():
     parts = (platform.Scheduler, platform.Membership, platform.Registry, platform.Machines, platform.Trials)
     operations = {name for part in parts for name in vars(part) if not name.startswith("_")}
     # The engine calls these two beside other steps.
-    assert operations - {"brief", "remember", "shun", "units"} == {step.operation for step in STEPS.values() if step.operation}
+    assert operations - {"brief", "remember", "shun", "units"} == {
+        step.operation for step in STEPS.values() if step.operation
+    }
 
 
 def test_every_task_file_that_the_engine_names_exists():
