@@ -98,8 +98,8 @@ class Cluster:
         self.meanwhile, self.results = {}, {}
         # By node: what the built-in smoke job measures or how it fails, and what earlier runs have stored.
         self.speeds, self.trouble, self.stored_speeds = {}, {}, {}
-        # By host: its own values in a role.
-        self.own = {}
+        # By host: its own values in a role, and what more it says when it is asked who it is.
+        self.own, self.tells = {}, {}
         self.fabric = Fabric(size + 1)
         self.rolls = {}
         self.time, self.most_steps = NOON, 200 + 100 * size
@@ -281,6 +281,7 @@ class Cluster:
             "machine": {**machine, "daemons": {"kubelet": {"names": []}}, **self.machines.get(name, {})},
             "work": [{"text": f"Slurm job {one['id']} ({one['user']})", **one} for one in jobs if with_work],
             "stamp": self.stamps.get(name, {}),
+            **self.tells.get(name, {}),
         }
 
     def _sample(self, _run, _given):

@@ -1,6 +1,7 @@
 import pytest
 from standins.healthy_node import record_results
 from standins.simulated_cluster import Cluster
+from standins.timed_cluster import Timed
 from standins.toy_site import ToySite
 
 
@@ -9,6 +10,20 @@ def cluster(tmp_path, monkeypatch):
     """Eight open nodes, n1 to n8, of which the default budget lets two be out."""
     monkeypatch.chdir(tmp_path)
     return Cluster()
+
+
+@pytest.fixture
+def timed(tmp_path, monkeypatch):
+    """The same, with jobs that end. It is a Wednesday, at noon in UTC."""
+    monkeypatch.chdir(tmp_path)
+    return Timed()
+
+
+@pytest.fixture
+def hook(tmp_path):
+    path = tmp_path / "hook.yml"
+    path.write_text("- command: tell\n")
+    return str(path)
 
 
 @pytest.fixture(scope="session")

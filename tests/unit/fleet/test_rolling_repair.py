@@ -149,6 +149,16 @@ def test_a_stamp_that_is_not_understood_is_none(tmp_path, monkeypatch, content):
     assert stamp.read() == {"id": "a"}
 
 
+def test_the_stamp_that_is_written_before_a_reboot_counts_only_after_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(stamp, "PATH", tmp_path / "repair.json")
+    monkeypatch.setattr(stamp, "BOOT_ID", tmp_path / "boot_id")
+    stamp.BOOT_ID.write_text("first\n")
+    stamp.write({"id": "a", "before_reboot": True}, False)
+    assert stamp.read() == {}
+    stamp.BOOT_ID.write_text("second\n")
+    assert stamp.read() == {"id": "a"}
+
+
 def test_a_rerun_takes_no_further_node_while_the_last_one_is_unreachable(cluster):
     cluster.meanwhile["reboot"] = lambda: cluster.unreachable.add("n1")
     cluster.play("repair", group="p")
