@@ -25,6 +25,8 @@ class Mutant:
 # fmt: off
 _BY_PROMISE = {
     "No job is lost": [
+        ("a signalled job that exits is not requeued", f"{HOST}/_slurm/grace.py",
+         'not slurm.run("scontrol", "requeue", job, check=False).returncode', "True", "slurm/test_rolling.py"),
         ("the operator's tasks run on a busy node", f"{ENGINE}/in_a_play.py",
          'in ("draining", "pending")', '== "pending"', "fleet/test_roles.py"),
         ("they run behind no guard", f"{WORKFLOWS}/in_a_play.py", ', "hand_over")', ")", "fleet/test_roles.py"),
@@ -67,6 +69,8 @@ _BY_PROMISE = {
          'if source.get("unreachable"):', "if False:", "fleet"),
     ],
     "No job lands on an unproven node": [
+        ("a faulty node takes backfill", f"{WORKFLOWS}/emptying.py",
+         "member.is_up and member.trusted and", "member.is_up and", "fleet/test_flow.py"),
         ("a resume has no smoke job", f"{WORKFLOWS}/proving.py",
          'else ["close", "prove"]', 'else ["close"]', INTERLEAVING),
         ("a faulty node reopens under its jobs", f"{WORKFLOWS}/resume.py",
@@ -87,12 +91,23 @@ _BY_PROMISE = {
         ("words can pass for a flag", f"{HOST}/_fleet/marker.py", "{self.plain(self.why)}", "{self.why}", "fleet"),
     ],
     "Run it again": [
+        ("a schedule repairs a bad node again and again", f"{WORKFLOWS}/repair.py",
+         "(by_this_stamp or is_scheduled)", "False", "fleet/test_flow.py"),
         ("a killed roll repeats its nodes", f"{ENGINE}/stamps.py", '"began") > last_end', '"began") < 0', "fleet"),
         ("a finished roll is never repeated", f"{ENGINE}/stamps.py", 'node.steps = ["seal"]', "pass", "fleet"),
         ("other variables are the same repair", f"{ENGINE}/stamps.py", 'node.facts.get("inputs", "")', '""', "fleet"),
         ("a kill loses the after_leave hook", f"{WORKFLOWS}/remove.py", '("owe", ', "(", "fleet"),
     ],
     "Only what was asked": [
+        ("no node goes first among those that are empty", f"{WORKFLOWS}/roll.py",
+         "ready if _is_tried(run) else ready[:1]", "ready", "fleet/test_flow.py"),
+        ("a roll goes on after its window", f"{WORKFLOWS}/emptying.py",
+         'give_up(run, f"the window ended at {clock.text(closes_at(run))}")', "self.admit(run)",
+         "fleet/test_windows.py"),
+        ("a node is repaired without its rack", f"{WORKFLOWS}/repair.py",
+         'or "nvlink"', 'or "none"', "fleet/test_together.py"),
+        ("a booking moves later", f"{HOST}/_slurm/booking.py",
+         "min(max(ends), node.booked or math.inf)", "max(ends)", "slurm/test_rolling.py"),
         ("markers are not compared", f"{HOST}/_fleet/marking.py", "else hold == expected", "else True", INTERLEAVING),
         ("Slurm is handed no markers", f"{PLATFORMS}/slurm.py",
          ', "markers": nodes.each("marker")', "", "test_platforms.py"),
