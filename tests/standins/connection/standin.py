@@ -161,6 +161,13 @@ class Modules:
         result = self._recorded("gpu_preflight")
         return result | {"checks": result["checks"][:1]} if options.get("checks") == ["driver"] else result
 
+    def fleet_notes(self, options):
+        name = f"{options['name']}.note"
+        merged = {**load(name, {}), **options["changes"]}
+        entries = {key: value for key, value in merged.items() if value is not None}
+        save(name, entries)
+        return {"entries": entries}
+
     def fleet_machine(self, options):
         machine = {
             "hostname": self._host,
