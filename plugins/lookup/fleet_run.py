@@ -33,6 +33,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
+from ..plugin_utils import _platforms
 from ..plugin_utils._engine import ending, invocation, lead, tickets
 from ..plugin_utils._engine import run as runs
 
@@ -60,5 +61,7 @@ class LookupModule(LookupBase):
             return _NO_HOST
         run = runs.load()
         if term == "next":
+            if run.supplied:
+                _platforms.module_of(run.settings["platform"])  # Once here, and not in each task's own process.
             return lead.hosts_of_next_play(run) or _NO_HOST
         return [run.anchor] if term == "last" else run.artifacts

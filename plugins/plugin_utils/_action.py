@@ -65,10 +65,11 @@ class FleetAction(ActionBase):
 
     def call(self, module: str, options: dict[str, Any]) -> dict[str, Any]:
         """Like require, but through the module's action plugin if it has one, as a task would."""
-        loader, task = self._shared_loader_obj.action_loader, self._task.copy()
+        loader = self._shared_loader_obj.action_loader
         if not loader.has_plugin(_full_name(module)):
             return self.require(module, options)
-        task.action, task.args = _full_name(module), _given(options)
+        task = self._task.copy(exclude_parent=True)  # Its parents are many, and slow to copy.
+        task._parent, task.action, task.args = self._task._parent, _full_name(module), _given(options)
         shared = {name: getattr(self, f"_{name}") for name in ("connection", "play_context", "loader", "templar")}
         action = loader.get(task.action, task=task, shared_loader_obj=self._shared_loader_obj, **shared)
         result: dict[str, Any] = action.run(task_vars=self.task_vars)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from importlib import import_module
+from types import ModuleType
 
 from ...module_utils._errors import FleetError
 from ..platform import Platform, Site
@@ -20,12 +21,16 @@ def check_name(name: str) -> None:
         )
 
 
-def load(site: Site) -> Platform:
-    name = site.settings["platform"]
+def module_of(name: str) -> ModuleType:
     collection, _dot, short = name.rpartition(".")
     package = f"ansible_collections.{collection}.plugins.plugin_utils" if collection else __name__
+    return import_module(f"{package}.{short}")
+
+
+def load(site: Site) -> Platform:
+    name = site.settings["platform"]
     try:
-        platform = import_module(f"{package}.{short}").platform(site)
+        platform = module_of(name).platform(site)
     except ImportError as error:
         raise FleetError(f"The platform {name} cannot be loaded: {error}.", "Install its collection.") from None
     except FleetError:
