@@ -13,4 +13,8 @@ options:
     description: Its new entries. One that is null is dropped.
     type: dict
     default: {}
+  expected:
+    description: Change nothing unless these entries are as given.
+    type: dict
+    default: {}
 """

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: fleet_notes
 short_description: Keep the workflows' notes on the controller
 description:
-  - Used by the collection's playbooks, for the nodes that are owed the after_leave hook and for unfinished rolls.
+  - Used by the collection's playbooks, for what one run leaves for the next.
 author:
   - The gpufleet.cluster maintainers (@gpufleet)
 extends_documentation_fragment:

@@ -15,6 +15,9 @@ class Needs:
     takes_all: bool = False
     # It chooses among the idle nodes.
     picks_idle: bool = False
+    # It wants the survey's Demand; and it only sizes a group by that, so the layers above the scheduler can wait.
+    demand: bool = False
+    sizes: bool = False
     marks: bool = False
     # It moves services off a node; and it waits until the node has no job either.
     evicts: bool = False
@@ -30,7 +33,7 @@ class Needs:
     enrolls: bool = False
     # It publishes members' capabilities for their own sake.
     publishes: bool = False
-    # How it repairs a machine: reboot, tasks or replace. Empty if it does not.
+    # How it repairs a machine: reboot, power_cycle, tasks or replace. Empty if it does not.
     repair: str = ""
     # What becomes of the nodes' devices in Placement: present, reserved or absent.
     devices: str = "present"

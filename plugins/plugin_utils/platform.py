@@ -14,6 +14,7 @@ from typing import Any, ClassVar, TypeVar
 
 from ..module_utils._errors import FleetError, despite_failures
 from ..module_utils._fleet.budget import Budget
+from ..module_utils._fleet.demand import Demand, Shape, Work
 from ..module_utils._fleet.marker import Marker
 from ..module_utils._fleet.marking import Marking
 from ..module_utils._fleet.member import Member
@@ -21,7 +22,7 @@ from ._action import FleetAction
 from ._needs import Needs
 
 # What a platform needs besides the classes below.
-__all__ = ["Budget", "FleetError", "Marker", "Marking", "Member", "Needs"]
+__all__ = ["Budget", "Demand", "FleetError", "Marker", "Marking", "Member", "Needs", "Shape", "Work"]
 
 # By node: a `cause` and a `remedy`; and jobs, each with an `id`, a `user`, a `state` and when it `ends`.
 Failures = dict[str, dict[str, str]]
@@ -168,6 +169,8 @@ class Survey(Outcome):
     # The workflows fill these in, from the scheduler's `units` and what it remembers.
     units: dict[str, str] = field(default_factory=dict)
     rolls: dict[str, Any] = field(default_factory=dict)
+    # With Needs.demand, from a platform that can show it.
+    demand: Demand | None = None
     # From `provision`: the closed new nodes, and why there are too few.
     provisioned: list[str] = field(default_factory=list)
     shortfall: str = ""
@@ -175,7 +178,8 @@ class Survey(Outcome):
     @classmethod
     def of(cls, result: Mapping[str, Any]) -> Survey:
         members = {name: Member.from_dict(values) for name, values in result["members"].items()}
-        return super().of({**result, "members": members, "records": result["members"]})
+        demand = Demand.from_dict(result["demand"]) if result.get("demand") else None
+        return super().of({**result, "members": members, "records": result["members"], "demand": demand})
 
 
 @dataclass(kw_only=True)
@@ -276,10 +280,16 @@ class Scheduler(Part):
         """Each member's unit, for the setting `together`."""
         return {}
 
-    def remember(self, name: str, changes: Mapping[str, Any]) -> dict[str, Any]:
-        """Change and return the entries of a small document on the cluster's side. None drops an entry."""
+    def expect(self, node: Node, like: Shape, demand: Demand) -> Shape | None:
+        """A standby machine's shape once added: `like`, as its variables change it. None if it is not for `group`."""
+        return like
+
+    def remember(
+        self, name: str, changes: Mapping[str, Any], expected: Mapping[str, Any] | None = None
+    ) -> dict[str, Any]:
+        """Change a small document on the cluster's side, if it has the entries `expected`, and return all of them."""
         lock = {"actor": self.site.actor, "lock_timeout": self.settings["lock_timeout"]}
-        return dict(self.site.run("fleet_notes", name=name, changes=changes, **lock)["entries"])
+        return dict(self.site.run("fleet_notes", name=name, changes=changes, expected=expected, **lock)["entries"])
 
 
 class Membership(Part):

@@ -2,13 +2,14 @@
 
 import json
 import math
-from dataclasses import replace
+from contextlib import nullcontext
+from dataclasses import asdict, replace
 from datetime import datetime
 from pathlib import Path
 from types import SimpleNamespace
 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
-from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet import marking
+from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet import marking, memory
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.budget import Budget
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.marker import NEVER_OPENED, intent_of, is_unproven
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.member import Member
@@ -36,8 +37,9 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.context i
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.problem import problem_of
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.run import NodeRun, Run, now
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.steps import CLUSTER, NOWHERE, STEPS
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.workflow import Source
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._rounds import Rounds
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils.platform import Outcome
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils.platform import Outcome, Survey
 
 from .fabric import Fabric
 
@@ -101,7 +103,8 @@ class Cluster:
         # By host: its own values in a role, and what more it says when it is asked who it is.
         self.own, self.tells = {}, {}
         self.fabric = Fabric(size + 1)
-        self.rolls = {}
+        # The documents that runs remember, the inventory's groups, and each host's own variables.
+        self.documents, self.groups, self.variables_of, self.contexts = {}, {}, {}, {}
         self.time, self.most_steps = NOON, 200 + 100 * size
 
     @staticmethod
@@ -160,10 +163,10 @@ class Cluster:
         given = {"platform": "slurm", "controller": "ctl", "publish": False, **variables}
         hosts = ["ctl", *self.hosts]
         variables = {f"fleet_{name}": value for name, value in given.items()}
-        context = Context(
-            variables, {name: dict(self.host_variables) for name in (*hosts, "localhost")}, {}, typed=self.typed
-        )
+        own = {name: {**self.host_variables, **self.variables_of.get(name, {})} for name in (*hosts, "localhost")}
+        context = Context(variables, own, self.groups, typed=self.typed)
         run = Run(workflow, now(), "me", check, "ctl", inventory=hosts, limit=limit, batch=list(batch))
+        self.contexts[run.id] = context
         clock.now = lambda: self.time
         try:
             if batch:
@@ -249,7 +252,7 @@ class Cluster:
             result = {**do(run, given), **self.results.get(step, {})}
         except FleetError as error:
             result = error.as_result()
-        if STEPS[step].changes and half != acts.MACHINE and step not in ("admit", "note_roll"):
+        if STEPS[step].changes and half != acts.MACHINE and step not in ("admit", "note_roll", "sign_off"):
             self.changes.append((step, [name for name in given["nodes"] if name not in result.get("failures", ())]))
             self.most_out = max(self.most_out, sum(bool(one.booked) or not one.open for one in self.members.values()))
             if len(self.changes) == self.dies_after:
@@ -257,6 +260,19 @@ class Cluster:
         return result
 
     def _survey(self, run, _given):
+        def survey():
+            return Survey.of(json.loads(json.dumps(self.surveyed(run))))
+
+        if "survey" not in run.chores:
+            return self.surveyed(run)
+        found = run.flow.read(run, Source(SimpleNamespace(scheduler=self), survey, lambda: self.contexts[run.id]))
+        return {**asdict(found), "demand": None}
+
+    def _sign_off(self, run, _given):
+        run.flow.sign_off(run, self)
+        return {}
+
+    def surveyed(self, run):
         members = {name: vars(member) for name, member in self.members.items()}
         if run.needs.leaves and "after_leave" in run.settings["hooks"]:
             run.owed = [name for name in self.owed if name not in members]
@@ -268,8 +284,8 @@ class Cluster:
             "unfinished": run.owed,
         }
 
-    def _provision(self, run, given):
-        return self._survey(run, given)
+    def _provision(self, run, _given):
+        return self.surveyed(run)
 
     def _machine(self, _run, given):
         return self.describe_machine(self.addresses.get(given["name"], given["name"]), given.get("needs_empty"))
@@ -357,9 +373,17 @@ class Cluster:
         platform = SimpleNamespace(scheduler=self, operations={"shun": self.shun} if "shun" in run.supplied else {})
         return vars(rolls.write(run, platform, list(run.nodes)))
 
-    def remember(self, _name, changes):
-        self.rolls = {key: roll for key, roll in {**self.rolls, **changes}.items() if roll is not None}
-        return self.rolls
+    @property
+    def rolls(self):
+        return self.documents.get("rolls", {})
+
+    def remember(self, name, changes, expected=None):
+        def save(entries):
+            self.documents[name] = entries
+
+        params = json.loads(json.dumps({"changes": changes, "expected": expected or {}}))
+        found = memory.change(params, nullcontext(), lambda: self.documents.get(name, {}), save)
+        return json.loads(json.dumps(found["entries"]))
 
     def shun(self, names, in_line):
         for name in (name for name in names if name in self.members and self.members[name].open):

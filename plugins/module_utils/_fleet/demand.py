@@ -57,10 +57,10 @@ class Demand:
     scaled_by: dict[str, str] = field(default_factory=dict)
     # The scheduler turns a job away unless some member could run it.
     needs_a_member: bool = False
-    # Of a cloud's group: how many machines it is to have, those that failed to come up, and the GPUs of each.
+    # Of a cloud's group: how many machines it is to have, those that failed to come up, and those not found yet.
     ordered: int = 0
     failed: list[str] = field(default_factory=list)
-    gpus_of_each: int = 0
+    unfound: list[str] = field(default_factory=list)
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Demand:

@@ -9,18 +9,20 @@ from .._lock import Lock
 
 FORMAT = 1
 FOLDER = _files.STATE_DIR
-ARGUMENT_SPEC = {"name": {"type": "str"}, "changes": {"type": "dict", "default": {}}}
+ARGUMENT_SPEC = {"name": {"type": "str"}, **{name: {"type": "dict", "default": {}} for name in ("changes", "expected")}}
 Entries = Mapping[str, Any]
 
 
 def change(
-    changes: Entries, lock: ContextManager[Any], load: Callable[[], Entries], save: Callable[[Entries], None]
+    params: Mapping[str, Any], lock: ContextManager[Any], load: Callable[[], Entries], save: Callable[[Entries], None]
 ) -> dict[str, Any]:
-    """A change to None drops its entry."""
-    if not changes:
+    """A change to None drops its entry. Nothing changes unless the entries in `expected` are as given there."""
+    if not (changes := params["changes"]):
         return {"changed": False, "entries": load()}
     with lock:
         before = load()
+        if any(before.get(key) != value for key, value in params["expected"].items()):
+            return {"changed": False, "entries": before}
         after = {key: value for key, value in {**before, **changes}.items() if value is not None}
         if after != before:
             save(after)
@@ -30,7 +32,7 @@ def change(
 def in_a_file(params: Mapping[str, Any]) -> dict[str, Any]:
     path = FOLDER / f"{params['name']}.json"
     return change(
-        params["changes"],
+        params,
         Lock.from_params(params).held(f"noting {params['name']}"),
         lambda: _notes.load(path, FORMAT, lambda note: dict(note["entries"]), "Delete it.") or {},
         lambda entries: _notes.save(path, FORMAT, {"entries": entries}),

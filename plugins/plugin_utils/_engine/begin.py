@@ -21,7 +21,7 @@ from .selection import exclude, is_by_state
 from .variables import CLUSTER, HOST
 from .workflow import ONLY_FOR_REMOVING, nothing_selected
 
-_NEW_NODES = "new_nodes"
+_NEW_NODES, _STANDBY = "new_nodes", "standby_nodes"
 
 
 def begin(run: Run, context: Context, load: Callable[[Run], Platform]) -> None:
@@ -72,7 +72,8 @@ def begin(run: Run, context: Context, load: Callable[[Run], Platform]) -> None:
     run.settings.update(platform=platform, controller=controller, cluster_group=cluster_group)
     capabilities.prepare(run)
     run.settings["new_nodes"] = list(context.groups.get(_NEW_NODES, ()))
-    if not (run.needs.joins or run.needs.measures):
+    run.settings["standby"] = [host for host in context.groups.get(_STANDBY, ()) if host in in_cluster]
+    if not (run.needs.joins or run.needs.measures or run.needs.sizes):
         run.settings["acceptance_command"] = None
     run.reason = run.settings["reason"]
     run.settings["joining_marker"] = markers.joining(run)
@@ -86,9 +87,7 @@ def begin(run: Run, context: Context, load: Callable[[Run], Platform]) -> None:
             f": it sends {parts.scheduler.signals}." if parts.scheduler.signals else " and fleet_grace."
         )
         raise FleetError(f"The platform {platform} cannot send jobs the signal {run.settings['signal']}.", remedy)
-    grows = run.needs.joins and first["count"] is not None
-    if grows or (run.needs.joins and not (run.nodes or plan)):
-        _refuse_growing(run, first)
+    grows = (run.needs.joins and first["count"] is not None) or bool(plan and plan["sizing"])
     run.anchor = controller if run.limit is None or controller in run.limit else run.anchor
     if plan and not (run.nodes or grows):
         run.unchecked_plan = None
@@ -134,15 +133,6 @@ def _names(run: Run, given: Mapping[str, Any], groups: Mapping[str, Sequence[str
     if not (names := _hostlist.typed(scope.unqualified(given["nodes"]))):
         raise nothing_selected()
     return names
-
-
-def _refuse_growing(run: Run, given: Mapping[str, Any]) -> None:
-    if "provision" not in run.supplied:
-        raise FleetError(*ONLY_FOR_REMOVING)
-    if run.limit is not None:
-        raise FleetError("--limit would leave out the machines that this run creates.", "Drop it.")
-    if given["select"]:
-        raise FleetError("fleet_select cannot choose among machines that do not exist yet.", "Unset it.")
 
 
 def _narrow(run: Run) -> None:

@@ -19,12 +19,12 @@ _LEFT_OUT = "left out"
 def prepare(run: Run) -> None:
     """Check the operator's rules and request, and settle which steps they call for."""
     settings = run.settings
-    selects = _request(run, Catalogue(settings["capabilities"])) is not None and run.flow.selects_by_facts
-    settings["publish"] = run.needs.publishes or (run.needs.joins and settings["publish"])
+    selects = request_of(run, Catalogue(settings["capabilities"])) is not None and run.flow.selects_by_facts
+    settings["publish"] = run.needs.publishes or (run.needs.joins and run.carried["publish"])
     settings["discover"] = selects or settings["publish"] or bool(settings["placement"] and run.needs.cluster)
 
 
-def _request(run: Run, catalogue: Catalogue) -> Request | None:
+def request_of(run: Run, catalogue: Catalogue) -> Request | None:
     if run.settings["select"] in (None, [], {}):
         return None
     try:
@@ -36,7 +36,7 @@ def _request(run: Run, catalogue: Catalogue) -> Request | None:
 def unwanted(run: Run, members: Mapping[str, Member]) -> dict[str, str]:
     """The members that fleet_select leaves out, each with the reason."""
     catalogue = Catalogue(run.settings["capabilities"])
-    request = _request(run, catalogue)
+    request = request_of(run, catalogue)
     if request is None or run.flow.selects_by_facts:
         return {}
     offers = {name: catalogue.of_member(m.published, m.gpu_type, m.gpus) for name, m in members.items()}
@@ -45,7 +45,7 @@ def unwanted(run: Run, members: Mapping[str, Member]) -> dict[str, str]:
 
 def take_facts(run: Run, node: NodeRun, facts: Mapping[str, Any]) -> None:
     catalogue = Catalogue(run.settings["capabilities"])
-    request = _request(run, catalogue) if run.flow.selects_by_facts else None
+    request = request_of(run, catalogue) if run.flow.selects_by_facts else None
     if facts["nvml_error"] and node.is_checked_again and "driver" in run.later and not request:
         return
     if facts["nvml_error"]:

@@ -36,7 +36,7 @@ def end(run: Run, with_diffs: bool, variables: Mapping[str, Any]) -> tuple[list[
     Display().display(f"\n{summary(run, with_diffs)}\n\n".replace("\n\n\n", ""))
     problems, paths = report.failures(run), {}
     try:
-        paths = report.write(run, plan) if run.report_dir else {}
+        paths = report.write(run, plan) if run.report_dir and not run.is_uneventful else {}
     except OSError as error:
         problems.append(f"The report could not be written: {error}.")
     run.artifacts, run.reported = report.artifacts(run, problems, summary(run), plan), True

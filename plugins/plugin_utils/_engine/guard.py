@@ -17,13 +17,18 @@ from .run import NodeRun, Run
 
 Objection = Mapping[str, str]
 Result = Mapping[str, Any]
+_LEFT_UNDONE = {
+    "stop": ("unreachable, so its services were not stopped", "Disable them before it comes back."),
+    "power_off": ("unreachable, so it was not powered off", "Check that it is off."),
+}
 
 
 def take_identity(run: Run, node: NodeRun, result: Result, problem: Objection | None) -> Objection | None:
     """In the plan."""
     if problem:
+        node.facts["is_dead"] = bool(result.get("unreachable"))
         return _unless_dispensable(run, node, result, problem)
-    node.facts.update(machine=identity.fingerprint(result["machine"]), stamp=result["stamp"])
+    node.facts.update(is_dead=False, machine=identity.fingerprint(result["machine"]), stamp=result["stamp"])
     node.facts.update({key: result[key] for key in ("versions", "nvlink_domain") if key in result})
     return identity.objection(run, node, result["machine"])
 
@@ -36,16 +41,16 @@ def take_machine(run: Run, node: NodeRun, result: Result, problem: Objection | N
         return None
     if problem:
         found = _unless_dispensable(run, node, result, problem)
-        if act == "stop" and not found:
-            node.detail = "unreachable, so its services were not stopped"
-            node.remedy = "Disable them before it comes back."
-            node.skip("stop")
+        if act in _LEFT_UNDONE and run.needs.leaves and not found:
+            node.detail, node.remedy = _LEFT_UNDONE[act]
+            node.skip("stop", "power_off")
             node.passed, node.facts["out_of_reach"] = [], True
         return found
     machine = result["machine"]
     if identity.fingerprint(machine) != node.facts.get("machine") and (found := identity.objection(run, node, machine)):
         return found
     node.facts.update(machine=identity.fingerprint(machine), work=result["work"])
+    node.facts.update({key: machine[key] for key in ("system_uuid", "boot_id") if act == "power_off"})
     return None
 
 
@@ -60,21 +65,21 @@ def claim(run: Run, node: NodeRun) -> str:
 
 def take_cluster(run: Run, node: NodeRun, outcome: Outcome) -> Objection | None:
     act, refused = node.steps[0], outcome.failures.get(node.name)
-    if refused and refused.get("found") == "gone" and (node.held is None or act == "leave"):
-        node.passed.append(acts.CLUSTER)  # It has not joined yet, or its Node went with its instance.
-        return None
-    if refused:
+    # It has not joined yet, its Node went with its instance, or it has left.
+    may_be_gone = node.held is None or (run.needs.leaves and act in ("leave", "power_off"))
+    if refused and not (refused.get("found") == "gone" and may_be_gone):
         return dict(refused)
-    markers.note_written(run, node, claim(run, node))
+    if not refused:
+        markers.note_written(run, node, claim(run, node))
     node.jobs = outcome.busy.get(node.name, [])
     if act in acts.NEED_EMPTY and node.name in outcome.busy:
         cause = f"It has started {describe_jobs(node.jobs)}."
         return {**failure(cause, "It stays closed. Run again to wait for that."), "outcome": "draining"}
-    if work := _work_in_the_way(run, node):
+    if (work := _work_in_the_way(run, node)) and not (refused and act == "leave"):
         cause = f"Its scheduler calls it empty, and the machine still runs {describe_jobs(work)}."
         return {**failure(cause, "It stays closed. Let that end, or end it, and run again."), "outcome": "draining"}
     node.passed.append(acts.CLUSTER)
-    if act in ("reboot", "replace", "withdraw"):
+    if act in ("reboot", "power_off", "replace", "withdraw"):
         run.disturb(node.name, node.facts.get("work", ()), "ended by force")
     elif node.facts.get("work"):
         run.note(f"By force, the run went on while {node.name} ran {some(job['text'] for job in node.facts['work'])}.")

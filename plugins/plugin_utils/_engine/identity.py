@@ -18,9 +18,16 @@ _REMEDY = "Correct its address in the inventory. If the machine has moved on, ta
 _IDS = {"system_uuid": "system UUID", "machine_id": "machine id"}
 
 
+def is_needed(run: Run) -> bool:
+    """The index, for a machine that is yet to say who it is."""
+    asks = {"identify", *["power_off"] * run.needs.leaves}
+    return any(asks.intersection(node.steps) for node in run.nodes.values())
+
+
 def index(run: Run, members: Iterable[Member]) -> dict[str, str]:
     """Whose each name and address is."""
-    owners = {_key(host): short(host) for host in (run.inventory if run.needs.joins else ()) if host != "localhost"}
+    has_outsiders = run.needs.joins or any("power_off" in node.steps and not node.before for node in run.nodes.values())
+    owners = {_key(host): short(host) for host in (run.inventory if has_outsiders else ()) if host != "localhost"}
     owners.update({_key(name): member.name for member in members for name in _names(member.name, member.identity)})
     return owners
 

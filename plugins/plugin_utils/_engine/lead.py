@@ -63,7 +63,7 @@ class Progress:
 
 
 def hosts_of_next_play(run: Run) -> list[str]:
-    if Progress.of(run).is_done or not (run.chores or run.next_steps()):
+    if Progress.of(run).is_done or not (run.chores or run.next_steps() or run.must_sign_off):
         return []
     return [run.anchor] if "survey" in run.chores else _with_work(run)
 
@@ -214,7 +214,7 @@ class Lead:
 
     def _take(self, step: str) -> None:
         run, due = self._run, self._run.due(step)
-        is_repeated = step in ("admit", "note_roll") or (bool(due) and all(node.is_waiting for node in due))
+        is_repeated = step in ("admit", "note_roll", "sign_off") or (bool(due) and all(node.is_waiting for node in due))
         if not is_repeated:
             Display().display(STEPS[step].title + f": {_hostlist.fold(node.name for node in due)}" * bool(due))
         self._show_wait(step)
@@ -224,7 +224,12 @@ class Lead:
         except (AnsibleConnectionFailure, FleetError) as error:
             result = as_result(error)
             # What fails at the first look, such as a missing tool, will not heal.
-            if is_repeated and step != "note_roll" and not result.get("lasting") and _is_patient(run.nodes.values()):
+            if (
+                is_repeated
+                and step not in ("note_roll", "sign_off")
+                and not result.get("lasting")
+                and _is_patient(run.nodes.values())
+            ):
                 record.take_news(run, Outcome.of(result))
                 Display().display(f"No answer, trying again: {error}")
                 time.sleep(_RETRY_SECONDS)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any, TypeVar
 
 from ansible.errors import AnsibleConnectionFailure
@@ -11,8 +12,10 @@ from .. import _platforms
 from .._action import FleetAction, in_check_mode
 from ..platform import Node, Nodes, Occupancy, Outcome, Platform, Site, Survey
 from . import acts, guard, markers, rolls, waiting
+from .context import Context
 from .run import NodeRun, Run
 from .steps import STEPS, is_supplied
+from .workflow import Source
 
 # The nodes that are leaving, or have left, and have not had the after_leave hook.
 _OWED = "owed-after-leave"
@@ -26,6 +29,14 @@ def platform_of(run: Run, action: FleetAction) -> Platform:
 def perform(run: Run, step: str, action: FleetAction, seconds: int = 0) -> Outcome:
     """It raises only if the batch has failed as a whole."""
     platform, kind = platform_of(run, action), STEPS[step].returns
+    if step == "survey":
+        context = cache(lambda: Context.of_task(action))
+        return run.flow.read(run, Source(platform, lambda: _survey(run, step, platform_of(run, action)), context))
+    if STEPS[step].operation == "survey":
+        return _survey(run, step, platform)
+    if step == "sign_off":
+        run.flow.sign_off(run, platform.scheduler)
+        return Outcome()
     if step in ("owe", "discharge"):
         platform.scheduler.remember(_OWED, dict.fromkeys((node.name for node in run.due(step)), step == "owe" or None))
         return Outcome(changed=True)
@@ -33,14 +44,11 @@ def perform(run: Run, step: str, action: FleetAction, seconds: int = 0) -> Outco
         return rolls.write(run, platform, Nodes(describe(node, {}) for node in run.nodes.values()))
     try:
         with in_check_mode(action, step.startswith("plan_")):
-            outcome = call(platform, step, kind, *_arguments(run, step, seconds))
+            return call(platform, step, kind, *_arguments(run, step, seconds))
     except FleetError as error:
         if not error.result.get("failures") or kind is Survey or (kind is Occupancy and "busy" not in error.result):
             raise
-        outcome = kind.of(error.result)
-    if isinstance(outcome, Survey) and STEPS[step].operation == "survey":
-        _extend(run, step, platform, outcome)
-    return outcome
+        return kind.of(error.result)
 
 
 def call(platform: Platform, step: str, kind: type[T], *arguments: Any) -> T:
@@ -56,9 +64,11 @@ def call(platform: Platform, step: str, kind: type[T], *arguments: Any) -> T:
     return outcome
 
 
-def _extend(run: Run, step: str, platform: Platform, survey: Survey) -> None:
-    for part in platform.parts:
-        part.extend(survey, list(run.nodes))
+def _survey(run: Run, step: str, platform: Platform) -> Survey:
+    survey = call(platform, step, Survey)
+    for part in [platform.machines] if run.needs.sizes else platform.parts:
+        if part:
+            part.extend(survey, list(run.nodes))
     if step == "survey" and run.needs.leaves and is_supplied(run, "owe"):
         # A node that is owed the hook is no typo, and a selection by state takes it first.
         run.owed = [name for name in platform.scheduler.remember(_OWED, {}) if name not in survey.members]
@@ -70,6 +80,7 @@ def _extend(run: Run, step: str, platform: Platform, survey: Survey) -> None:
             survey.rolls = rolls.read(platform)
         except FleetError as error:
             survey.notes.append(f"Unfinished rolls cannot be shown. {error}")
+    return survey
 
 
 def _arguments(run: Run, step: str, seconds: int) -> list[Any]:

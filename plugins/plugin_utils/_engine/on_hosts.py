@@ -10,7 +10,7 @@ from .. import _platforms
 from .._action import FleetAction, in_check_mode
 from .._placement import with_secrets
 from ..platform import HostOutcome, Needs, Site
-from . import gate, identity
+from . import booting, gate, identity
 from .on_cluster import call, describe
 from .run import NodeRun, keep_checks
 from .steps import STEPS
@@ -39,7 +39,9 @@ class HostWork:
             if step in ("stamp", "seal"):
                 return self._site.run("fleet_machine", stamp=self._ticket["stamp"])
             own = {"discover": self._discover, "preflight": self._preflight, "sample": self._sample}
-            return {**own, "reboot": self._reboot}.get(step, self._ask_the_machine)()
+            return {**own, "reboot": self._reboot, "arm": self._arm, "boot": self._boot}.get(
+                step, self._ask_the_machine
+            )()
 
     def _by_the_platform(self, step: str) -> Result:
         given = [self._ticket.get("notice") or (describe(self._node, {}) if self._node.name else self._ticket["work"])]
@@ -84,14 +86,21 @@ class HostWork:
             raise FleetError(**objection, **result)
         return result
 
-    def _reboot(self) -> Result:
+    def _arm(self) -> Result:
         self._site.run("fleet_machine", stamp={**self._ticket["stamp"], "before_reboot": True})
+        return {"changed": True}
+
+    def _boot(self) -> Result:
+        booting.wait(self._site.action, self._site.settings["boot_timeout"], self._node.facts.get("boot_id", ""))
+        return {}
+
+    def _reboot(self) -> Result:
+        self._arm()
         return self._site.run(
             "ansible.builtin.reboot",
             msg=f"{self._site.actor} is repairing this node.",
             reboot_timeout=self._site.settings["repair_timeout"],
-            # sshd answers before the driver's and the scheduler's services are up.
-            test_command="systemctl is-system-running | grep -Eq 'running|degraded'",
+            test_command=booting.IS_UP,
         )
 
     def _placement(self, step: str) -> Result:

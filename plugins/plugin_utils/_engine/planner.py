@@ -40,8 +40,8 @@ class Planner:
             node.unit = self.survey.units.get(node.name, "")
             self._route(node, self._members.get(node.name))
         if flow.calls_witnesses and self.survey.needs_witness and run.next_steps():
-            witnesses.call(run, self._members, self._selection, list(self._context.groups.get("new_nodes", ())))
-        if run.due("identify"):
+            witnesses.call(run, self._members, self._selection, [*run.settings["new_nodes"], *run.settings["standby"]])
+        if identity.is_needed(run):
             run.known_as = identity.index(run, members)
         if not flow.closes_late:
             closing = [node.name for node in run.nodes.values() if "close" in node.steps]
@@ -57,14 +57,14 @@ class Planner:
         if member and member.wont_hold and {"close", "recall"}.intersection(node.steps):
             node.fail(**member.wont_hold)
         if node.steps and node.host and node.is_guarded and flow.identifies:
-            node.steps.insert(0, "identify")
+            node.steps.insert(node.steps.index("boot") + 1 if node.steps[0] == "power_on" else 0, "identify")
         if member and (flow.changes_nodes or run.needs.proves):
             run.disturb(node.name, member.intruders, INTRUDED)
 
     def _is_worked_on(self, node: NodeRun, member: Member) -> bool:
         """A live run looks like a killed one, so only the workflow that began the work may go on with it."""
         run, worker = self.run, markers.worker(member)
-        may_go_on = in_a_play.may_go_on_with(run, member) if worker == markers.A_PLAY else worker in ("", run.workflow)
+        may_go_on = in_a_play.may_go_on_with(run, member) if worker == markers.A_PLAY else worker in ("", run.works_as)
         if not (may_go_on or run.settings["take_over"]):
             who = "A play with the role drain" if worker == markers.A_PLAY else f"{worker}_nodes"
             where = " from where it ran" * (worker == markers.A_PLAY)

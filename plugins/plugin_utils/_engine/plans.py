@@ -19,13 +19,13 @@ from .variables import PREFIX
 FORMAT = 1
 
 _SELECTING = ("nodes", "idle", "group", "count", "select", "exclude")
-_DURATIONS = ("drain_timeout", "grace")
+_DURATIONS = ("drain_timeout", "grace", "idle_for")
 # These decide what becomes of nodes and jobs, so the plan carries them. Commands and credentials stay out of it.
 CARRIED = (
     *_SELECTING,
     *_DURATIONS,
     *("reason", "max_unavailable", "on_timeout", "open", "take_over", "publish"),
-    *("sweep_drain", "repair", "repair_tasks", "signal", "window", "backfill", "together"),
+    *("sweep_drain", "repair", "repair_tasks", "signal", "window", "backfill", "together", "min", "max", "spare"),
 )
 _LARGEST_MIB = 64
 _REMEDY = "Give the .plan file that a --check run saved, or its artifact gpufleet_plan."
@@ -46,6 +46,7 @@ _SHAPE = {
     **_required(format="int", workflow="str", made="str", actor="str", cluster="dict", variables="dict"),
     **_required(repair_id="str", group_size="int"),
     "gpus": {"type": "dict"},
+    "sizing": {"type": "dict", "options": {**_required(doing="str", size="int"), "nodes": _NAMES}},
     "nodes": {"type": "list", "elements": "dict", "required": True, "options": _NODE},
     "diffs": {"type": "list", "elements": "dict", "required": True, "options": _required(path="str", text="str")},
 }
@@ -72,6 +73,7 @@ def make(run: Run) -> dict[str, Any]:
         "gpus": run.gpus(),
         "nodes": [_entry(node) for node in run.nodes.values() if node.steps and not node.failed],
         "diffs": run.diffs,
+        **({"sizing": run.sizing} if run.sizing else {}),
     }
 
 
@@ -120,7 +122,8 @@ def load(given: object, run: Run) -> dict[str, Any]:
             "Run the playbook that made it, or unset fleet_plan.",
         )
     plan = dict(result.validated_parameters)
-    if run.needs.joins and is_set(plan["variables"].get("count")):
+    is_counted = run.needs.joins and is_set(plan["variables"].get("count"))
+    if not plan["sizing"]["nodes"] if plan["sizing"] else is_counted:
         plan["nodes"] = []  # Growing finds the group's unfinished nodes itself, along with the new ones.
     return plan
 

@@ -16,12 +16,12 @@ def take_reading(run: Run, step: str, survey: Survey, context: Context) -> None:
     if survey.hosts:  # Their variables can be read only once Ansible has added them.
         _add_hosts(run, survey.hosts)
         members = {name: vars(member) for name, member in survey.members.items()}
-        run.postponed = {**vars(survey), "step": step, "members": members, "records": {}, "hosts": []}
+        run.postponed = {**vars(survey), "step": step, "members": members, "records": {}, "hosts": [], "demand": None}
         return
     run.inventory = list(context.groups.get(run.settings["cluster_group"] or "all", run.inventory))
     if step == "survey":
         run.cluster.update(survey.cluster)
-        run.facts, run.obstacles = survey.facts, survey.obstacles
+        run.facts, run.obstacles = {**run.facts, **survey.facts}, survey.obstacles
         run.later, run.awaits_driver = survey.later, survey.awaits_driver
         if run.unchecked_plan:
             staleness.refuse_other_cluster(run, run.unchecked_plan)

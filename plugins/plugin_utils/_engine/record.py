@@ -7,7 +7,21 @@ from contextlib import contextmanager
 
 from ...module_utils._errors import FleetError
 from ..platform import Change, Outcome, Proof, Replacement, Survey
-from . import acts, capabilities, cost, gate, guard, markers, peers, reading, speed, staleness, waiting, witnesses
+from . import (
+    acts,
+    capabilities,
+    cost,
+    gate,
+    guard,
+    identity,
+    markers,
+    peers,
+    reading,
+    speed,
+    staleness,
+    waiting,
+    witnesses,
+)
 from .context import Context
 from .problem import LOST, Problem, Result, problem_of
 from .reading import take_news
@@ -19,7 +33,7 @@ __all__ = ["READS_CLUSTER", "decide", "hosts_added", "on_cluster", "on_hosts", "
 # A failure in one of these is about the node itself, and goes into its marker.
 _VERDICTS = (
     *("preflight", "compare", "before_join", "prepare", "start", "confirm", "await_driver", "try_out", "prove"),
-    *("enroll", "before_open", "repair_tasks", "reboot", "stamp"),
+    *("enroll", "before_open", "repair_tasks", "reboot", "stamp", "arm", "power_off", "power_on", "boot"),
 )
 _PROVING = ("await_driver", "try_out", "prove")
 READS_CLUSTER = ("survey", "provision")
@@ -37,7 +51,11 @@ def on_cluster(run: Run, step: str, outcome: Outcome, problem: Problem | None, c
     """The steps in READS_CLUSTER need the context."""
     is_chore = run.chores.pop(step, None) is not None
     with stopping(run):
-        if step == "note_roll":
+        if step == "sign_off":
+            run.has_signed_off = True
+            if problem:
+                run.note(f"Later runs will not know how this one went. {problem['cause']}")
+        elif step == "note_roll":
             if problem:
                 run.note(f"status cannot show this roll. {problem['cause']}")
         elif problem and is_chore:
@@ -88,7 +106,7 @@ def _record_chore(run: Run, step: str, results: Mapping[str, Result]) -> None:
 
 def decide(run: Run, sampled: bool = False) -> None:
     """Take the decisions that wait for every node, and need no task of their own."""
-    if run.known_as and not run.due("identify"):
+    if run.known_as and not identity.is_needed(run):
         run.known_as = {}
     _compare_when_ready(run, sampled)
     run.flow.decide(run)
@@ -112,7 +130,7 @@ def _advance(node: NodeRun, run: Run) -> None:
         markers.note_written(run, node, node.marker)
     elif step in ("await_driver", "prove", "open"):
         node.held = "" if step == "open" else markers.joining(run)
-    elif step == "reboot":
+    elif step in ("reboot", "power_off"):
         node.facts["rebooted_from"] = node.member.identity.get("boot_id", "")
     if run.needs.empties:
         cost.take_step(node, step)
@@ -135,7 +153,7 @@ def _fail(run: Run, node: NodeRun, found: Mapping[str, str], is_its_own: bool = 
         is_verdict = is_its_own and step in _VERDICTS and "judge" not in node.steps and "found" not in found
         node.fail(found["cause"], found["remedy"], found.get("outcome", "failed"))
         node.held = None if "found" in found else node.held  # It is somebody else's now.
-        if is_verdict and (node.before or "join" in node.done):
+        if is_verdict and (node.before or "join" in node.done) and "leave" not in node.done:
             intent, flags = run.flow.verdict(run, node)
             node.steps, node.marker = ["mark"], markers.verdict(run, node, intent, found["cause"], flags)
 

@@ -51,7 +51,7 @@ class NodeRun:
     marker: str = ""
     # What held it closed when this run last read or wrote that; None while it is no member.
     held: str | None = None
-    # The halves of the guard that it has passed for its next step. One that has left the scheduler needs none.
+    # The halves of the guard that it has passed for its next step. What is left of a node needs none.
     passed: list[str] = field(default_factory=list)
     is_guarded: bool = True
     # Its step has found it busy, and waits until the deadline.
@@ -80,7 +80,8 @@ class NodeRun:
     def next_step(self) -> str:
         """In place of an act, the half of the guard that it has yet to pass."""
         step = self.steps[0] if self.steps else ""
-        if step not in acts.ALL or acts.CLUSTER in self.passed or not self.is_guarded:
+        is_guarded = step in (acts.ALL if self.is_guarded else acts.ON_THE_MACHINE)
+        if not is_guarded or acts.CLUSTER in self.passed:
             return step
         has_stopped = "stop" in self.done or self.facts.get("out_of_reach")
         looks = step in acts.ON_THE_MACHINE or (step in acts.NEED_EMPTY and self.host and not has_stopped)
@@ -135,6 +136,9 @@ class Run:
     # In nanoseconds, which order runs that start in one second.
     began: int = field(default_factory=time.time_ns)
     report_dir: str = ""
+    # The workflow that it has come to go on as; and the nodes or the size that it has chosen by the group's needs.
+    stage: str = ""
+    sizing: dict[str, Any] = field(default_factory=dict)
     reason: str = ""
     settings: dict[str, Any] = field(default_factory=dict)
     # The variables that a plan of this run carries, as they were given.
@@ -199,12 +203,23 @@ class Run:
     # Why the whole run stopped.
     error: str = ""
     is_stopped: bool = False
+    has_signed_off: bool = False
+    # A schedule's run that has found nothing to do leaves no file.
+    is_uneventful: bool = False
     artifacts: dict[str, Any] = field(default_factory=dict)
     reported: bool = False
 
     @property
     def flow(self) -> Workflow:
-        return named(self.workflow, in_a_play=bool(self.batch))
+        return named(self.workflow, self.stage, in_a_play=bool(self.batch))
+
+    @property
+    def works_as(self) -> str:
+        return self.stage or self.workflow
+
+    @property
+    def must_sign_off(self) -> bool:
+        return not (self.check_mode or self.has_signed_off) and self.flow.signs_off(self)
 
     @property
     def needs(self) -> Needs:

@@ -15,6 +15,10 @@ PAUSE = "pause"
 
 def next_step(run: Run) -> str:
     """Empty once nothing is left. An act on machines stands for its guard too, which they take in turns."""
+    return _for_nodes_or_chores(run) or "sign_off" * run.must_sign_off
+
+
+def _for_nodes_or_chores(run: Run) -> str:
     if run.is_stopped:
         return "mark" if run.may_change and run.due("mark") else ""
     step = _for_those_that_can_move(run)

@@ -89,6 +89,12 @@ class Selection:
         self._refuse_selection()
         self._apply_request()
 
+    def name_of(self, host: str) -> str:
+        return self._cluster_name(NodeRun(host, host))
+
+    def is_protected(self, name: str) -> bool:
+        return short(name) in self._protected
+
     def _meant_by(self, typed: str) -> str | None:
         host = self._inventory.host(typed)
         name = self._cluster_name(NodeRun(typed, host))
@@ -133,7 +139,7 @@ class Selection:
         return pool
 
     def workers(self) -> list[Member]:
-        return [member for member in self.pool() if short(member.name) not in self._protected]
+        return [member for member in self.pool() if not self.is_protected(member.name)]
 
     def idle(self, intent: str, unfinished: Iterable[str] = ()) -> list[str]:
         """Those that an earlier run began with come first, so that a rerun finishes and takes no more."""

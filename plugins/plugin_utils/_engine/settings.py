@@ -25,7 +25,7 @@ from .._yaml.tree import looks_like_yaml
 from . import variables
 from .variables import PREFIX
 
-HOOKS = ("before_join", "before_open", "after_drain", "after_leave")
+HOOKS = ("before_join", "before_open", "after_drain", "after_leave", "power_on", "power_off")
 _SELECTING = ("fleet_nodes", "fleet_group", "fleet_select")
 _LONGEST_GRACE = 3600
 _MOST_IN_A_PLAN = 5_000_000
@@ -127,9 +127,9 @@ def refine(settings: dict[str, Any], login_group: Iterable[str]) -> dict[str, An
     """Parse and check what an argument spec cannot."""
     durations = {
         name: _duration.seconds(settings[name], PREFIX + name)
-        for name in ("drain_timeout", "smoke_timeout", "acceptance_timeout", "repair_timeout")
+        for name in ("drain_timeout", "smoke_timeout", "acceptance_timeout", "repair_timeout", "boot_timeout")
     }
-    for name in ("smoke_timeout", "acceptance_timeout", "repair_timeout"):
+    for name in ("smoke_timeout", "acceptance_timeout", "repair_timeout", "boot_timeout"):
         if not durations[name]:
             raise FleetError(f"{PREFIX}{name} is 0.", "Give it time, such as 5m.")
     if (settings["count"] or 0) < 0:
@@ -151,7 +151,19 @@ def refine(settings: dict[str, Any], login_group: Iterable[str]) -> dict[str, An
         "measuring_command": built_in,
         "speed_limits": vars(limits),
         **_checkpoint(settings),
+        **_sizes(settings),
     }
+
+
+def _sizes(settings: Mapping[str, Any]) -> dict[str, int]:
+    """They have no default in their spec, which a plan of an earlier release would then contradict."""
+    for name in ("min", "max", "spare"):
+        if (settings[name] or 0) < 0:
+            raise FleetError(f"{PREFIX}{name} is {settings[name]}.", "Give a number of nodes.")
+        if settings["max"] is not None and (settings[name] or 0) > settings["max"]:
+            raise FleetError(f"{PREFIX}{name} is above fleet_max.", "Correct one of the two.")
+    idle_for = _duration.seconds("10m" if settings["idle_for"] is None else settings["idle_for"], "fleet_idle_for")
+    return {"min": settings["min"] or 0, "spare": settings["spare"] or 0, "idle_for": idle_for}
 
 
 def _checkpoint(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -81,6 +81,10 @@ STEPS = {
     "replace": Step("Replace the machines", CLUSTER, "replace", Replacement),
     "repair_tasks": Step("Run the repair's tasks", HOSTS, is_hook=True),
     "reboot": Step("Reboot", HOSTS),
+    "arm": Step("Note the repair on the nodes, for their next boot", HOSTS),
+    "power_off": Step("Run the power_off hook", HOSTS, is_hook=True),
+    "power_on": Step("Run the power_on hook", HOSTS, is_hook=True),
+    "boot": Step("Wait for the machines to boot", HOSTS),
     "hand_over": Step("Hand the nodes to the play's own tasks", NOWHERE),
     "stamp": Step("Note the repair on the nodes", HOSTS),
     "before_join": Step("Run the before_join hook", HOSTS, is_hook=True),
@@ -107,12 +111,14 @@ STEPS = {
     "leave": Step("Leave the cluster", CLUSTER, "leave", Change),
     "after_leave": Step("Run the after_leave hook", is_hook=True),
     "discharge": Step("Note that the after_leave hook has run"),
+    "sign_off": Step("Note how the run has gone"),
 }
 for _act in acts.ALL:
     STEPS[f"{_act}:{acts.MACHINE}"] = Step("Check the machines", HOSTS)
     STEPS[f"{_act}:{acts.CLUSTER}"] = Step("Check that the nodes are still ours", CLUSTER, "close", Occupancy)
+_WITH_A_HOOK = {"owe": "after_leave", "discharge": "after_leave", "boot": "power_on"}
 # These only keep books or look again, so plans neither show nor compare them.
-UNREMARKABLE = ("queue", "gate", "resurvey", "compare", "confirm", "try_out", "seal", "owe", "discharge")
+UNREMARKABLE = ("queue", "gate", "resurvey", "compare", "confirm", "try_out", "arm", "seal", "owe", "discharge")
 
 
 def route(run: Run, node: NodeRun, *steps: str) -> list[str]:
@@ -124,8 +130,8 @@ def is_supplied(run: Run, name: str) -> bool:
     step = STEPS[name]
     if step.needs and not run.settings[step.needs]:
         return False
-    if step.is_hook or name in ("owe", "discharge"):
-        return bool(task_file(run, name if step.is_hook else "after_leave"))
+    if step.is_hook or name in _WITH_A_HOOK:
+        return bool(task_file(run, _WITH_A_HOOK.get(name, name)))
     return not step.operation or step.operation in run.supplied
 
 

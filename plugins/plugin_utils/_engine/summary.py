@@ -16,8 +16,8 @@ _SHOWN_JOBS = 50
 
 
 def summary(run: Run, with_diffs: bool = True) -> str:
-    facts = [f"{label + ':':14}{text}" for label, text in run.facts.items()]
-    obstacles = run.obstacles or (["nothing"] if run.facts else [])
+    facts = [_wrap(text, f"{label + ':':14}", " " * 14) for label, text in run.facts.items()]
+    obstacles = run.obstacles or (["nothing"] if run.facts and run.needs.overview else [])
     planning = run.check_mode and not run.error
     blocks = [
         facts or ([f"Cluster: {run.cluster['title']}"] if "title" in run.cluster else []),

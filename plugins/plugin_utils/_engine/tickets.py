@@ -68,7 +68,8 @@ def for_nodes(run: Run, step: str, nodes: Iterable[NodeRun]) -> dict[str, Ticket
 
 def _for_node(run: Run, step: str, node: NodeRun) -> Ticket:
     if STEPS[step].is_hook:
-        return {"steps": [step], **_for_hook(run, step, [node]), "jobs": [], "users": []}
+        uuid = node.facts.get("system_uuid") or node.member.identity.get("system_uuid", "")
+        return {"steps": [step], **_for_hook(run, step, [node]), "jobs": [], "users": [], "system_uuid": uuid}
     # A node that fleet_select leaves out must get no active check.
     is_alone = step not in _IN_ONE_TASK or (step == "discover" and run.settings["select"])
     following = [] if is_alone else takewhile(_IN_ONE_TASK.__contains__, node.steps[1:])
@@ -77,7 +78,7 @@ def _for_node(run: Run, step: str, node: NodeRun) -> Ticket:
         "node": vars(node),
         "later": run.later if node.is_checked_again else [],
         "needs_empty": step != "identify" and node.steps[0] in acts.NEED_EMPTY,
-        **({"stamp": stamps.make(run, node, now())} if step in ("reboot", "stamp") else {}),
+        **({"stamp": stamps.make(run, node, now())} if step in ("reboot", "arm", "stamp") else {}),
         **({"stamp": stamps.sealed(run, node)} if step == "seal" else {}),
     }
 

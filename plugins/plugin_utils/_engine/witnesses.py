@@ -17,14 +17,14 @@ from .selection import Selection
 _MOST = 2
 
 
-def call(run: Run, members: Mapping[str, Member], selection: Selection, new_nodes: list[str]) -> None:
+def call(run: Run, members: Mapping[str, Member], selection: Selection, outsiders: list[str]) -> None:
     living = [member for member in members.values() if member.responding]
     known = {host: vars(member) for member in living if (host := selection.host_of(member.name))}
     selected = {node.host for node in run.nodes.values()}
     others = [host for host in known if host not in selected][:_MOST]
     run.witnesses = {host: known[host] for host in others or list(known)[:_MOST]}
     if not others:
-        passed_over = {*selected, *new_nodes, *map(selection.host_of, members), run.settings["controller"], "localhost"}
+        passed_over = {*selected, *outsiders, *map(selection.host_of, members), run.settings["controller"], "localhost"}
         strangers = [host for host in run.inventory if host not in passed_over]
         run.witnesses.update({host: {} for host in strangers[:_MOST]})
     if run.witnesses:

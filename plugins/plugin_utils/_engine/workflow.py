@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -12,13 +13,23 @@ from ...module_utils._errors import FleetError
 if TYPE_CHECKING:
     from ...module_utils._fleet.member import Member
     from .._needs import Needs
-    from ..platform import Outcome, Survey
+    from ..platform import Outcome, Platform, Scheduler, Survey
+    from .context import Context
     from .planner import Planner
     from .run import NodeRun, Run
     from .selection import Selection
 
 Groups = Mapping[str, Sequence[str]]
 ONLY_FOR_REMOVING = ("fleet_idle and fleet_count select nodes to remove or drain.", "Name these in fleet_nodes.")
+
+
+@dataclass
+class Source:
+    """What a workflow can read before it plans. Each survey is a fresh one, by the run's needs at that moment."""
+
+    platform: Platform
+    survey: Callable[[], Survey]
+    context: Callable[[], Context]
 
 
 class Workflow(ABC):
@@ -58,6 +69,10 @@ class Workflow(ABC):
     def reads_hosts(self, run: Run) -> bool:
         """Reading every node's own variables is slow, so it is left out where no step looks at them."""
         return True
+
+    def read(self, run: Run, source: Source) -> Survey:
+        """The survey to plan by."""
+        return source.survey()
 
     def plans_by(self, run: Run, step: str, survey: Survey) -> bool:
         """False once a chore that must come first is due."""
@@ -125,6 +140,12 @@ class Workflow(ABC):
     def wind_up(self, run: Run) -> None:
         """After each step, once the nodes that are given up have their last mark."""
 
+    def signs_off(self, run: Run) -> bool:
+        return False
+
+    def sign_off(self, run: Run, scheduler: Scheduler) -> None:
+        """Leave word on the cluster once nothing else is left to do, also after an error."""
+
     def conclude_node(self, run: Run, node: NodeRun) -> None:
         """Before the report."""
 
@@ -136,8 +157,10 @@ def nothing_selected(other_way: str = "") -> FleetError:
     return FleetError("No node is selected.", f"Name them, as in -e fleet_nodes='gpu[03-04]'{other_way}.")
 
 
-def named(name: str, in_a_play: bool = False) -> Workflow:
+def named(name: str, stage: str, in_a_play: bool) -> Workflow:
     # The workflows import the engine.
     known = import_module(".._workflows", __package__)
-    found: Workflow = {**known.PLAYBOOKS, **(known.ROLES if in_a_play else {})}[name]
+    found: Workflow = (
+        known.STAGES[name][stage] if stage else {**known.PLAYBOOKS, **(known.ROLES if in_a_play else {})}[name]
+    )
     return found

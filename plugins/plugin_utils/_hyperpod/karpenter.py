@@ -30,7 +30,7 @@ def _sizes(groups: Mapping[str, str]) -> str:
 def protect(view: View, scheduler: Scheduler, run: platform.Site, selected: Sequence[str]) -> dict[str, str]:
     """Refuse a selection that names such a group or its nodes. Returns the nodes that no other may come to."""
     needs, settings = run.needs, run.settings
-    resizes = (needs.joins and not selected) or needs.leaves or needs.replaces
+    resizes = (needs.joins and not selected) or needs.leaves or needs.replaces or needs.sizes
     groups = _groups(view, scheduler) if resizes else {}
     nodes = {name: item.group for name, item in view.instances.items() if item.group in groups and not item.leaving}
     asked = {nodes.get(name) for name in selected} if selected else {settings["group"]}
@@ -40,6 +40,8 @@ def protect(view: View, scheduler: Scheduler, run: platform.Site, selected: Sequ
 
 
 def _remedy(needs: Needs) -> str:
+    if needs.sizes:
+        return "Leave the group to it, or size one that no HyperpodNodeClass lists."
     if needs.joins:
         return "Raise its NodePool's limits, or grow a group that no HyperpodNodeClass lists."
     instead = "Lower its NodePool's limits" if needs.leaves else "Set fleet_repair=reboot"

@@ -78,6 +78,8 @@ def extend(
     # A count is not reached until they have all gone, while fleet_idle never waits for a job.
     survey.unfinished = view.unfinished(settings["group"], busy_too=not settings["idle"])
     survey.node_facts = {name: {"replaced": True} for name in earlier.replaced}
+    if survey.demand and settings["group"]:
+        _add_orders(survey.demand, view, settings["group"])
     if is_first:
         survey.hosts = [*view.hosts(_needing_hosts(view, run, selected), inventory), *earlier.hosts(inventory)]
     if needs.repair:
@@ -91,6 +93,13 @@ def extend(
         # An open node is not proven again, so its finding stays.
         lifted = {name for name in answered if not view.members[name]["open"]}
         survey.notes += findings.describe({name: one for name, one in view.findings.items() if name not in lifted})
+
+
+def _add_orders(demand: platform.Demand, view: View, group: str) -> None:
+    instances = {name: item for name, item in view.instances.items() if item.group == group and not item.leaving}
+    demand.ordered = view.cluster.group(group).target
+    demand.failed = [name for name, item in instances.items() if item.status == "Failure" and name in view.remnants]
+    demand.unfound = [name for name, item in instances.items() if not item.id]
 
 
 def _protected_groups(

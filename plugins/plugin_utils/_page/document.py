@@ -15,7 +15,7 @@ LEVELS = ("fail", "warn", "plan", "pass", "skip")
 _UNFINISHED = ("draining", "waiting", "stopped", "pending", "reopened")
 _UNTOUCHED = ("unchanged", "left out")
 _PLAYBOOKS = {
-    **{name: f"{name}_nodes" for name in ("add", "remove", "drain", "resume", "repair", "benchmark")},
+    **{name: f"{name}_nodes" for name in ("add", "remove", "drain", "resume", "repair", "benchmark", "scale")},
     "publish": "publish_capabilities",
     "sweep": "health_sweep",
 }

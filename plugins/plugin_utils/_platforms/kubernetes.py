@@ -14,6 +14,7 @@ from .._rounds import Rounds
 from .._waiting import add_evictions, wait_until_empty
 from ..platform import (
     Change,
+    Demand,
     FleetError,
     HostOutcome,
     Membership,
@@ -24,11 +25,12 @@ from ..platform import (
     Platform,
     Proof,
     Scheduler,
+    Shape,
     Site,
     Survey,
     Trials,
 )
-from . import kubernetes_proof, kubernetes_survey
+from . import kubernetes_proof, kubernetes_standby, kubernetes_survey
 
 # The usual grace period, and a margin.
 _LINGER_SECONDS = 45
@@ -115,7 +117,7 @@ class Kubernetes(Scheduler):
     def close(self, nodes: Nodes) -> Occupancy:
         found = self._change(
             nodes,
-            evict=self.needs.evicts,
+            evict=self.needs.evicts and not any(node.facts.get("may_stay") for node in nodes),
             groups=self.cluster.get("groups"),
             local_volumes=_local_volumes(self.site),
             pool_label=self.settings["kubernetes_pool_label"] or None,
@@ -176,8 +178,16 @@ class Kubernetes(Scheduler):
 
     plan_publish = publish
 
-    def remember(self, name: str, changes: Mapping[str, Any]) -> dict[str, Any]:
-        return dict(_call(self.site, "kubernetes_notes", name=name, changes=changes, **_locking(self.site))["entries"])
+    def expect(self, node: Node, like: Shape, demand: Demand) -> Shape | None:
+        group, pool_label = self.settings["group"], self.settings["kubernetes_pool_label"] or ""
+        shape = kubernetes_standby.expected(node.settings, like, group, pool_label)
+        return shape if not like.resources or kubernetes_standby.is_in(shape, group, pool_label) else None
+
+    def remember(
+        self, name: str, changes: Mapping[str, Any], expected: Mapping[str, Any] | None = None
+    ) -> dict[str, Any]:
+        options = {"name": name, "changes": changes, "expected": expected, **_locking(self.site)}
+        return dict(_call(self.site, "kubernetes_notes", **options)["entries"])
 
     def shun(self, nodes: Nodes, in_line: Collection[str]) -> None:
         _call(self.site, "kubernetes_notes", shun={name: name in in_line for name in nodes.names})

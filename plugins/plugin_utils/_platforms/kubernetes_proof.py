@@ -17,6 +17,7 @@ from .._kubernetes import driver_timeout, trial_options
 from .._rounds import Rounds, places_of
 from .._waiting import show_progress, slices
 from ..platform import Nodes, Proof, Site
+from .kubernetes_standby import group_labels
 
 _RESTART_SECONDS = 90
 
@@ -40,6 +41,10 @@ def run_pods(site: Site, nodes: Nodes, only_wait: bool) -> Proof:
     settings = site.settings
     seconds = driver_timeout(settings) if only_wait else settings["smoke_timeout"]
     pending = {name: _wanted(node, only_wait) for name, node in nodes.as_dicts().items()}
+    if site.needs.joins and settings["group"]:
+        of_group = group_labels(settings["group"], settings["kubernetes_pool_label"] or "")
+        for wanted in pending.values():
+            wanted["labels"] = {**of_group, **wanted["labels"]}
     fixed = {
         **trial_options(settings),
         "operation": "smoke",

@@ -26,6 +26,7 @@ def read(site: Site, by_kubeadm: bool, may_bring_drivers: bool) -> Survey:
         permissions=permissions,
         dra_permissions=[f"create resourceclaims.resource.k8s.io in {namespace}"] * proves,
         volumes=needs.picks_idle,
+        demand=needs.demand or None,
         discovery=joins or (by_kubeadm and needs.leaves),
     )
     cluster, nodes = found["cluster"], found["nodes"]
@@ -40,7 +41,7 @@ def read(site: Site, by_kubeadm: bool, may_bring_drivers: bool) -> Survey:
         raise obstacles[0]
     cluster["title"] = server + f" (context {cluster['context']})" * bool(cluster["context"])
     holders = Counter(address for node in nodes.values() for address in set(node["addresses"]))
-    survey = Survey.of({"members": nodes, "cluster": cluster})
+    survey = Survey.of({"members": nodes, "cluster": cluster, "demand": found.get("demand")})
     survey.protected = {name: node["protected_as"] for name, node in nodes.items() if node["protected_as"]}
     survey.aliases = {a: name for name, node in nodes.items() for a in node["addresses"] if holders[a] == 1}
     survey.needs_witness, survey.obstacles = not expected, list(map(str, obstacles))

@@ -15,9 +15,24 @@ from .._engine.context import Context
 from .._engine.inventory import Inventory, short
 from .._engine.settings import read as read_settings
 from .._rounds import Rounds
-from .._slurm import overview
+from .._slurm import overview, standby
 from .._slurm.state import State
-from ..platform import Change, HostOutcome, Nodes, Occupancy, Outcome, Platform, Proof, Scheduler, Site, Survey, Trials
+from ..platform import (
+    Change,
+    Demand,
+    HostOutcome,
+    Node,
+    Nodes,
+    Occupancy,
+    Outcome,
+    Platform,
+    Proof,
+    Scheduler,
+    Shape,
+    Site,
+    Survey,
+    Trials,
+)
 from .slurm_membership import Configuration, locking
 
 
@@ -33,12 +48,13 @@ class Slurm(Scheduler):
     def survey(self) -> Survey:
         is_overview = self.needs.overview
         if is_overview or self.site.check_mode:
-            state, settled = State.read(self.site.action, self.settings, files=is_overview), False
+            state, settled = self._read(files=is_overview), False
         else:
             state, settled = self._read_settled()
-        survey, cluster = Survey.of({"members": state.nodes, "changed": settled}), state.cluster
+        survey, cluster = Survey.of({"members": state.nodes, "changed": settled, "demand": state.demand}), state.cluster
         survey.cluster = {name: value for name, value in cluster.items() if name != "pending"}
         survey.protected = {controller["name"]: "a Slurm controller" for controller in cluster["controllers"]}
+        survey.groups = list(cluster["partitions"]) if self.needs.demand else []
         survey.departed = cluster["pending"]["departed"]
         survey.peers, notes = state.sort_out(cluster["pending"]["behind"])
         if is_overview:
@@ -47,17 +63,20 @@ class Slurm(Scheduler):
             survey.notes = notes
         return survey
 
+    def _read(self, **options: Any) -> State:
+        return State.read(self.site.action, self.settings, demand=self.needs.demand or None, **options)
+
     def _read_settled(self) -> tuple[State, bool]:
         """Wait for the lock if it is held, and settle what a killed run left, before anything is planned."""
         try:
-            state = State.read(self.site.action, self.settings)
+            state = self._read()
             if not (state.cluster["lock_holder"] or state.cluster["pending"]["reload"]):
                 return state, False
         except FleetError as error:
             if not error.result.get("pending", {}).get("reload"):
                 raise
         settled = self.site.run("slurm_reconfigure", **locking(self.site))
-        return State.read(self.site.action, self.settings), settled["changed"]
+        return self._read(), settled["changed"]
 
     def _describe(self, state: State) -> tuple[dict[str, str], list[str]]:
         context, members = Context.of_task(self.site.action), Inventory(state.nodes)
@@ -118,6 +137,10 @@ class Slurm(Scheduler):
             return dict(self._roll()["switches"])
         features = {name: node["features"] for name, node in survey.records.items()}
         return {name: next((one for one in found if one.startswith(kind)), "") for name, found in features.items()}
+
+    def expect(self, node: Node, like: Shape, demand: Demand) -> Shape | None:
+        shape = standby.expected(node.settings, like, self.settings["group"], demand.shapes)
+        return shape if self.settings["group"] in standby.groups_of(shape) else None
 
     def open(self, nodes: Nodes) -> Outcome:
         return Outcome.of(self._drain(nodes, state="resumed"))

@@ -64,7 +64,9 @@ def define(
     definition = NodeDefinition(
         dynamic=dynamic,
         attributes=tuple(checked.items()),
-        partitions=tuple(_words(wishes["slurm_partitions"]) or like.get("groups", [])),
+        partitions=tuple(
+            _words(wishes["slurm_partitions"]) or like.get("groups") or _words([state.settings.get("group") or ""])
+        ),
         switch=None if _placed_by_attribute(checked, config) else _switch(wishes, like, config),
         gpu_files=gres.device_files(gpu["minor"] for gpu in candidate["gpus"] if gpu["minor"] is not None),
     )

@@ -22,13 +22,14 @@ class State:
     files: list[dict[str, Any]]
     addresses: dict[str, list[str]]
     settings: Mapping[str, Any]
+    demand: dict[str, Any] | None = None
 
     @classmethod
     def read(cls, action: FleetAction, settings: Mapping[str, Any], **options: Any) -> State:
         found = action.require("slurm_cluster_info", {"prefix": settings["slurm_prefix"], **options}, secret=True)
         if settings["slurm_distribution"] != "auto":
             found["cluster"]["distribution"] = settings["slurm_distribution"]
-        return cls(found["cluster"], found["nodes"], found["files"], found["addresses"], settings)
+        return cls(found["cluster"], found["nodes"], found["files"], found["addresses"], settings, found.get("demand"))
 
     def is_dynamic(self, like: Mapping[str, Any] | None = None) -> bool:
         """Whether a new node should register itself, rather than get a line in slurm.conf."""

@@ -12,6 +12,7 @@ from .publish import Publish
 from .remove import Remove
 from .repair import Repair
 from .resume import Resume
+from .scale import GiveBack, Grow, Scale
 from .status import Status
 from .sweep import Sweep
 
@@ -26,5 +27,8 @@ PLAYBOOKS: dict[str, Workflow] = {
     "preflight": Preflight(),
     "sweep": Sweep(),
     "benchmark": Benchmark(),
+    "scale": Scale(),
 }
+# What a workflow goes on as, once it has decided.
+STAGES: dict[str, dict[str, Workflow]] = {"scale": {"add": Grow(), "remove": GiveBack()}}
 ROLES: dict[str, Workflow] = {"drain": DrainInAPlay(), "resume": ResumeInAPlay()}

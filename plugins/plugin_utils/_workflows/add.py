@@ -14,8 +14,10 @@ from .._engine.planner import Planner
 from .._engine.run import NodeRun, Run
 from .._engine.selection import Selection
 from .._engine.steps import route
-from .._engine.workflow import Groups, Workflow, nothing_selected
+from .._engine.workflow import ONLY_FOR_REMOVING, Groups, Source, Workflow, nothing_selected
 from .._needs import Needs
+from .._scaling.ledger import ADD, Ledger
+from .._scaling.stock import Stock
 from ..platform import Survey
 from .proving import CHECK, can_be_proven, prove_lifted
 
@@ -28,7 +30,8 @@ class Add(Workflow):
     has_a_default = calls_witnesses = selects_by_facts = True
 
     def needs(self, settings: Mapping[str, Any]) -> Needs:
-        return Needs(marks=True, proves=True, brings_in=True, joins=True, enrolls=True)
+        is_counted = settings.get("count") is not None and bool(settings.get("standby"))
+        return Needs(marks=True, proves=True, brings_in=True, joins=True, enrolls=True, demand=is_counted)
 
     def takes_by_state(self, given: Mapping[str, Any]) -> bool:
         return not given["idle"]
@@ -38,8 +41,26 @@ class Add(Workflow):
             return names
         raise nothing_selected(f", or put them in the group {_NEW_NODES}. In a cloud, set fleet_group and fleet_count")
 
+    def read(self, run: Run, source: Source) -> Survey:
+        if run.nodes:
+            return source.survey()
+        if "provision" in run.supplied:
+            self.refuse_narrowing(run)
+            return source.survey()
+        if not run.settings["standby"]:
+            raise FleetError(ONLY_FOR_REMOVING[0], "To add, name nodes in fleet_nodes, or have a group standby_nodes.")
+        _take_standby(run, Stock(run, source, source.survey(), Ledger(source.platform.scheduler)))
+        return source.survey()  # The platform extends it for the selected nodes.
+
+    @staticmethod
+    def refuse_narrowing(run: Run) -> None:
+        if run.limit is not None:
+            raise FleetError("--limit would leave out the machines that this run creates.", "Drop it.")
+        if run.settings["select"]:
+            raise FleetError("fleet_select cannot choose among machines that do not exist yet.", "Unset it.")
+
     def plans_by(self, run: Run, step: str, survey: Survey) -> bool:
-        if step == "survey" and not run.nodes:
+        if step == "survey" and not run.nodes and "provision" in run.supplied:
             run.group_size = sum(run.settings["group"] in member.groups for member in survey.members.values())
             run.chores["provision"] = [run.anchor]
         return "provision" not in run.chores
@@ -54,7 +75,8 @@ class Add(Workflow):
         return selection.outside_the_inventory(strangers)
 
     def route_stranger(self, planner: Planner, node: NodeRun) -> None:
-        opening.open_after(planner.run, node, [*(step for step in _JOIN if step != "close"), *_LISTED], "added")
+        power = ["power_on", "boot"] * (node.host in planner.run.settings["standby"])
+        opening.open_after(planner.run, node, [*power, *(step for step in _JOIN if step != "close"), *_LISTED], "added")
 
     def route(self, planner: Planner, node: NodeRun, member: Member) -> None:
         run, take_over = planner.run, planner.run.settings["take_over"]
@@ -79,6 +101,24 @@ class Add(Workflow):
 
     def verdict(self, run: Run, node: NodeRun) -> tuple[str, Sequence[str]]:
         return "failed", ()
+
+
+def _take_standby(run: Run, stock: Stock) -> None:
+    """Members that have never opened come first, so that a rerun finishes and takes no more."""
+    count, is_allowed = run.settings["count"], stock.selection.is_allowed
+    begun = [name for name, member in stock.members.items() if member.never_opened and is_allowed(name)]
+    lacking = max(count - stock.size, 0)
+    free = [place.name for place in stock.machines if not stock.why_not(place.name)] if lacking else []
+    if len(free) < lacking:
+        raise FleetError(
+            f"{stock.name} is {lacking} below fleet_count={count}, and {len(free)} standby machine(s) can join it.",
+            f"Set fleet_count={stock.size + len(free)}, or put more into standby_nodes.",
+        )
+    names = [*begun, *stock.starting[: max(count - len(stock.members), 0)], *free[:lacking]]
+    run.nodes = {name: NodeRun(name, stock.hosts.get(name)) for name in names}
+    run.sizing = {"doing": ADD, "nodes": names, "size": count} if names else {}
+    if not names:
+        run.note(f"{stock.name} has {stock.size} nodes, which is not below fleet_count={count}.")
 
 
 def _complete(run: Run, node: NodeRun) -> None:

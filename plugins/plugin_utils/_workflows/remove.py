@@ -48,7 +48,7 @@ class Remove(Emptying):
         run = planner.run
         is_faulty = member.flagged(WAS_FAULTY) or (member.busy and not member.trusted)
         node.marker, node.outcome = markers.closing(run, member, "removing", [WAS_FAULTY] * is_faulty), "removed"
-        if markers.worker(member) == run.workflow:
+        if markers.worker(member) == run.works_as:
             node.marker = markers.adopted(run, member)
         node.steps = route(run, node, *_PLAN, *self.emptying(run, node, "notify", "after_drain"), *_LEAVE)
 
@@ -95,6 +95,10 @@ class Remove(Emptying):
         return member.intent == "removing"
 
     def conclude(self, run: Run) -> None:
-        gone = (node.host or "" for node in run.nodes.values() if node.outcome in ("removed", "unchanged"))
-        if listed := [host for host in gone if host in run.settings.get("new_nodes", ())]:
-            run.note(f"The inventory group new_nodes still lists {some(listed)}, which add_nodes would add again.")
+        gone = [node.host or "" for node in run.nodes.values() if node.outcome in ("removed", "unchanged")]
+        for key, group, playbook in (
+            ("new_nodes", "new_nodes", "add_nodes"),
+            ("standby", "standby_nodes", "scale_nodes"),
+        ):
+            if listed := sorted(set(gone).intersection(run.settings.get(key, ()))):
+                run.note(f"The inventory group {group} still lists {some(listed)}, which {playbook} would add again.")

@@ -23,6 +23,8 @@ from .judging import has_hardware_fault
 from .sweep import may_open
 
 _CHECK = ("discover", "preflight", "inspect", "compare")
+_CYCLE = "power_cycle"
+_OFF_AND_ON = ("power_off", "power_on", "boot")
 _JOINING = ("It has not finished joining.", "Use add_nodes or resume_nodes.")
 
 
@@ -48,6 +50,8 @@ class Repair(Emptying):
                 f"The platform {run.settings['platform']} cannot replace a machine.",
                 "Set fleet_repair to reboot or tasks, or use remove_nodes and add_nodes.",
             )
+        if run.needs.repair == _CYCLE and not all(is_supplied(run, hook) for hook in ("power_off", "power_on")):
+            raise FleetError("power_cycle needs the hooks power_off and power_on.", "See docs/scaling.md#power.")
 
     def reads_hosts(self, run: Run) -> bool:
         return True
@@ -83,7 +87,12 @@ class Repair(Emptying):
         planner.find_members_to_compare_with()
 
     def does_without_machine(self, run: Run, node: NodeRun, is_unreachable: bool) -> bool:
-        """A dead machine can be replaced."""
+        """A dead machine can be replaced, or have its power cut. One that a killed run left off only needs power."""
+        if run.needs.repair == _CYCLE and is_unreachable and "boot" not in node.done:
+            if node.steps[0] == "identify" and markers.worker(node.member) == run.works_as:
+                node.steps[1:1] = ["power_on", "boot", "identify"]
+                return True
+            return bool(node.facts.get("is_dead")) and not node.member.responding
         is_ahead = run.needs.replaces and "replace" not in node.done and node.steps[0] in ("identify", "replace")
         return is_ahead and not node.member.is_up
 
@@ -198,11 +207,18 @@ def _work(run: Run, node: NodeRun) -> list[str]:
     if method == "replace":
         # A job may get on to the successor before it is closed.
         return [*(() if node.facts.get("replaced") else ("replace", "wait")), *tasks, "stamp"]
+    if method == _CYCLE:
+        cycle = [*tasks, "arm", *_OFF_AND_ON]
+        return (
+            [*_OFF_AND_ON, "identify", *cycle * bool(tasks), "stamp"]
+            if node.facts.get("is_dead")
+            else [*cycle, "stamp"]
+        )
     return [*tasks, *["reboot"] * (method == "reboot"), "stamp"]
 
 
 def _closing_marker(run: Run, member: Member) -> str:
-    if markers.worker(member) == run.workflow:
+    if markers.worker(member) == run.works_as:
         return markers.adopted(run, member)
     if may_open(member) or member.lifted or member.intent == "joining":
         return markers.staying_closed(run, member, [FOR_REPAIR])

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ...module_utils._errors import FleetError
 from ...module_utils._fleet.member import Member, describe_jobs
 from ...module_utils._text import some
 from .._engine import rolls
 from .._engine.planner import Planner
 from .._engine.run import NodeRun, Run
 from .._engine.selection import Selection
-from .._engine.workflow import Workflow
+from .._engine.workflow import Source, Workflow
 from .._needs import Needs
+from .._scaling.ledger import Ledger
+from ..platform import Survey
 
 _LEFTOVERS = "It was opened by hand, and other controllers still leave it alone for us. resume_nodes ends that."
 
@@ -28,6 +31,14 @@ class Status(Workflow):
 
     def reads_hosts(self, run: Run) -> bool:
         return bool(run.settings["on_timeout"] == "resume")
+
+    def read(self, run: Run, source: Source) -> Survey:
+        survey = source.survey()
+        try:
+            survey.notes += Ledger(source.platform.scheduler).describe()
+        except FleetError as error:
+            survey.notes.append(f"What scale_nodes does cannot be shown. {error}")
+        return survey
 
     def pick(self, selection: Selection) -> list[str]:
         return [member.name for member in selection.pool() if selection.is_allowed(member.name)]

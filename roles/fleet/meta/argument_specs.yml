@@ -28,11 +28,29 @@ argument_specs:
       fleet_group:
         description: >-
           The partition, pool, node label or instance group that `fleet_idle`, `fleet_count`, `status`,
-          `health_sweep`, `benchmark_nodes`, `repair_nodes` and `publish_capabilities` look at.
+          `health_sweep`, `benchmark_nodes`, `repair_nodes`, `scale_nodes` and `publish_capabilities` look at.
         type: str
       fleet_count:
-        description: Remove or drain idle nodes until `fleet_group` has this many left. On HyperPod, also add up to it.
+        description: >-
+          Remove or drain idle nodes until `fleet_group` has this many left, or add up to it: from `standby_nodes`, or
+          HyperPod's instances.
         type: int
+      fleet_min:
+        description: The fewest nodes that `scale_nodes` keeps in service. By default none. See C(docs/scaling.md).
+        type: int
+      fleet_max:
+        description: The most nodes that it lets the group have. HyperPod needs it; elsewhere it is all of `standby_nodes`.
+        type: int
+      fleet_spare:
+        description: How many nodes it keeps idle, for the next job. By default none.
+        type: int
+      fleet_idle_for:
+        description: How long a node is idle before it is given back. By default `10m`.
+        type: raw
+      fleet_boot_timeout:
+        description: How long a machine may take to come up after the `power_on` hook.
+        type: raw
+        default: 15m
       fleet_exclude:
         description: Nodes to leave out of any selection, written as `fleet_nodes` is.
         type: raw
@@ -100,7 +118,7 @@ argument_specs:
         type: bool
         default: false
       fleet_hooks:
-        description: Task files for `before_join`, `before_open`, `after_drain` and `after_leave`.
+        description: Task files for `before_join`, `before_open`, `after_drain`, `after_leave`, `power_on` and `power_off`.
         type: dict
         default: {}
       fleet_smoke_command:
@@ -155,9 +173,10 @@ argument_specs:
         default: 20%
       fleet_repair:
         description: >-
-          What `repair_nodes` does to an empty node: `reboot` it, `replace` its HyperPod instance, or only run your `tasks`.
+          What `repair_nodes` does to an empty node: `reboot` it, `power_cycle` it by the power hooks, `replace` its
+          HyperPod instance, or only run your `tasks`.
         type: str
-        choices: [reboot, tasks, replace]
+        choices: [reboot, power_cycle, tasks, replace]
         default: reboot
       fleet_repair_tasks:
         description: A file of tasks that `repair_nodes` runs on each empty node, before a reboot or after a replacement.
@@ -195,6 +214,9 @@ argument_specs:
         default: []
       fleet_switch:
         description: Its leaf switch, for the search for slow links, where the scheduler does not know it.
+        type: str
+      fleet_standby_like:
+        description: For a standby machine that has never been a member, a node with the same hardware. By default the group's.
         type: str
       fleet_baseline:
         description: A file from `fleet_save_baseline` to compare the node with.

@@ -5,6 +5,7 @@
     fleet_hook_nodes: "{{ _fleet_ticket.nodes }}"
     fleet_hook_jobs: "{{ _fleet_ticket.jobs }}"
     fleet_hook_users: "{{ _fleet_ticket.users }}"
+    fleet_hook_system_uuid: "{{ _fleet_ticket.system_uuid | default('') }}"
     _fleet_ends_play: >-
       {{ _fleet.owns_play
          and (ansible_failed_task.run_once | default(false) or ansible_failed_task.any_errors_fatal | default(false)) }}

@@ -1,0 +1,41 @@
+---
+# The hook power_off, with Redfish. It returns once the machine is off.
+- name: Wait until the machine is on or off
+  ansible.builtin.import_tasks: system.yml
+  vars: {redfish_states: ["On", "Off"], redfish_seconds: 60}
+
+# The guard has checked the machine that SSH leads to. A stale redfish_url would lead to another, with its jobs.
+- name: Check that the BMC is this machine's
+  ansible.builtin.assert:
+    that: (theirs | lower == ours | lower) if ours else (named == inventory_hostname_short | lower)
+    fail_msg: >-
+      redfish_url leads to {{ named or 'a system' }} with the UUID {{ theirs }}, and {{ inventory_hostname }} has
+      {{ ours or 'no known UUID' }}. Correct redfish_url, or give its UUID in redfish_uuid.
+    quiet: true
+  vars:
+    ours: "{{ redfish_uuid | default(fleet_hook_system_uuid) }}"
+    theirs: "{{ redfish_system.json.UUID | default('none', true) }}"
+    named: "{{ (redfish_system.json.HostName | default('', true)).partition('.')[0] | lower }}"
+
+- name: Power it off
+  when: redfish_system.json.PowerState == 'On'
+  block:
+    - name: Shut it down
+      ansible.builtin.include_tasks: reset.yml
+      vars: {redfish_reset: GracefulShutdown}
+
+    - name: Wait until it is off
+      ansible.builtin.include_tasks: system.yml
+      vars: {redfish_states: ["Off"], redfish_seconds: "{{ redfish_shutdown_seconds | default(180) }}"}
+  rescue:
+    - name: Find it again
+      ansible.builtin.include_tasks: system.yml
+      vars: {redfish_states: ["On", "Off", PoweringOff], redfish_seconds: 60}
+
+    - name: Cut its power
+      ansible.builtin.include_tasks: reset.yml
+      vars: {redfish_reset: ForceOff}
+
+    - name: Wait until it is off
+      ansible.builtin.include_tasks: system.yml
+      vars: {redfish_states: ["Off"], redfish_seconds: 60}

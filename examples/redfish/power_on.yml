@@ -1,0 +1,10 @@
+---
+# The hook power_on, with Redfish. It leaves a machine alone that is on.
+- name: Wait until the machine is on or off
+  ansible.builtin.import_tasks: system.yml
+  vars: {redfish_states: ["On", "Off"], redfish_seconds: 60}
+
+- name: Power it on
+  ansible.builtin.import_tasks: reset.yml
+  vars: {redfish_reset: "On"}
+  when: redfish_system.json.PowerState == 'Off'

@@ -1,0 +1,201 @@
+"""What one pass does about its group, and why."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...module_utils._errors import FleetError
+from ...module_utils._fleet.budget import Budget, Room
+from ...module_utils._fleet.member import Member
+from ...module_utils._text import some
+from .. import _duration, _hostlist
+from .._engine import clock
+from .fitting import Fit, Fitter, Place
+from .ledger import ADD, REMOVE, Claim, paused
+from .stock import ORDERED, Stock
+
+
+@dataclass
+class Decision:
+    why: str
+    claim: Claim | None = None
+    # The key of the claim that it takes over.
+    resumes: str = ""
+
+
+class Decider:
+    def __init__(self, stock: Stock, settings: dict[str, Any]) -> None:
+        self._stock, self._settings, self._group = stock, settings, stock.group
+        self._refuse_other_scalers()
+        self.most: int = settings["max"] if settings["max"] is not None else stock.size + len(stock.standing_by)
+        self._room = max(self.most - stock.size, 0)
+        self._offered: list[Place] = []
+        self._fitter, self.fit = self._fit(with_machines=False)
+        # Work that suits no member may suit a machine.
+        if self.fit.unserved or self.fit.never or self._fitter.passed_over or self._lacking():
+            self._fitter, self.fit = self._fit(with_machines=True)
+
+    def _refuse_other_scalers(self) -> None:
+        scaled_by = self._stock.demand.scaled_by
+        if names := [name for name in self._stock.members if name in scaled_by]:
+            raise FleetError(
+                f"{scaled_by[names[0]]} already scales {some(names)} in {self._stock.name}.",
+                "Two scalers undo each other's work. Leave the group to it, or take the group out of its care.",
+            )
+
+    def _fit(self, with_machines: bool) -> tuple[Fitter, Fit]:
+        stock, aside = self._stock, []
+        if with_machines and stock.is_cloud:
+            self._offered = [Place.empty(ORDERED, stock.typical) for _ in range(self._room)]
+        elif with_machines:
+            self._offered = [place for place in stock.machines if not stock.why_not(place.name)]
+            aside = [place for place in stock.machines if stock.why_not(place.name)]
+        self._usable = [replace(place) for place in stock.usable]
+        fitter = Fitter(self._usable, [*stock.out, *aside], self._offered, self.most if with_machines else stock.size)
+        return fitter, fitter.fit(stock.demand.work, self._room)
+
+    def _unwanted(self) -> list[Place]:
+        return [place for place in self._usable if place.in_group and place.is_empty and not place.wanted_by]
+
+    def _lacking(self) -> int:
+        """For fleet_min and fleet_spare."""
+        serving = sum(place.in_group for place in self._usable) + len(self.fit.bought)
+        return max(self._settings["min"] - serving, self._settings["spare"] - len(self._unwanted()), 0)
+
+    def decide(self) -> Decision:
+        reasons = []
+        for choose in (self._give_back_rejects, self._resume, self._grow, self._shrink):
+            decision = choose()
+            if decision.claim:
+                return decision
+            reasons.append(decision.why)
+        return Decision(" ".join(dict.fromkeys(filter(None, reasons))) or "The group has the size that it needs.")
+
+    def _unless_paused(self, decision: Decision) -> Decision:
+        doing = decision.claim.doing if decision.claim else ""
+        pause = self._group.pauses.get(doing)
+        return Decision(paused(doing, pause)) if pause and pause.is_on else decision
+
+    def _give_back_rejects(self) -> Decision:
+        stock = self._stock
+        names = list(filter(stock.selection.is_allowed, stock.rejects))
+        if not names or (stock.is_cloud and any(one.doing == ADD and one.is_live for one in stock.claims.values())):
+            return Decision("")
+        return self._unless_paused(Decision("as adding failed", Claim(stock.name, REMOVE, names)))
+
+    def _resume(self) -> Decision:
+        stock, why = self._stock, ""
+        for key, claim in stock.claims.items():
+            if claim.is_live:
+                why = why or f"Another pass is at work to {claim}."
+            elif left := stock.left_of(claim):
+                decision = Decision("which an earlier pass began", left, key)
+                # Machines that arrive late take work with no proof, so the first look for them cannot wait.
+                is_urgent = stock.is_cloud and claim.doing == ADD and not claim.tries
+                if (decision := decision if is_urgent else self._unless_paused(decision)).claim:
+                    return decision
+                why = decision.why
+        return Decision(why)
+
+    def _grow(self) -> Decision:
+        stock, fit, lacking = self._stock, self.fit, self._lacking()
+        if not (fit.bought or lacking or fit.unserved):
+            return Decision("")
+        others = [place for place in self._offered if place not in fit.bought]
+        # An acceptance job needs several new nodes. And after a failure, as few as can be show whether it has passed.
+        fewest = self._settings["acceptance_min_nodes"] if self._settings["acceptance_command"] else 1
+        wanted = len(fit.bought) + lacking
+        count = max(wanted, fewest) if self._group.pauses[ADD].is_forgotten else fewest
+        chosen = [*fit.bought, *others][: min(count, self._room)] if wanted else []
+        if len(chosen) < fewest:
+            return Decision(self._why_no_more(fewest if chosen else 1))
+        if stock.is_cloud and (any(claim.doing == ADD for claim in stock.claims.values()) or stock.is_coming(ORDERED)):
+            return Decision(f"More nodes must wait until the growth of {stock.name} that is under way has ended.")
+        claim = Claim(stock.name, ADD, sorted(place.name for place in chosen))
+        claim = replace(claim, nodes=[], size=stock.size + len(chosen)) if stock.is_cloud else claim
+        return self._unless_paused(Decision(self._why_more(chosen), claim))
+
+    def _why_more(self, chosen: list[Place]) -> str:
+        if chosen[0] in self.fit.bought:
+            return f"for {chosen[0].wanted_by}" + " and more" * (self.fit.needing > 1)
+        is_too_small = sum(place.in_group for place in self._usable) < self._settings["min"]
+        return (
+            f"for fleet_min={self._settings['min']}" if is_too_small else f"for fleet_spare={self._settings['spare']}"
+        )
+
+    def _why_no_more(self, fewest: int) -> str:
+        if fewest > 1:
+            return f"Fewer than fleet_acceptance_min_nodes={fewest} nodes can be added."
+        if not self._room and self._settings["max"] is not None:
+            return f"{self._stock.name} cannot grow, as it is at fleet_max={self.most}."
+        if self._offered and self.fit.unserved:
+            return "More nodes would start no job before running ones end."
+        return f"{self._stock.name} cannot grow, as no standby machine that suits it is free."
+
+    def _shrink(self) -> Decision:
+        stock, now, idle_for = self._stock, clock.now(), self._settings["idle_for"]
+        idle = [place for place in self._usable if stock.since.get(place.name, ("",))[0] == "idle"]
+        kept = {place.name: why for place in idle if (why := self._why_kept(place))}
+        due = sorted((place for place in idle if place.name not in kept), key=lambda one: stock.idle_since(one.name))
+        going = []
+        if due and now < self._group.grown + idle_for:
+            until = clock.text(self._group.grown + idle_for)
+            kept.update({place.name: f"until {until}, as the group has just grown" for place in due})
+        elif due:
+            going = self._those_that_can_go(due, kept)
+        if going:
+            why = f"idle for {_duration.clock(round(now - stock.idle_since(going[-1])))} or more"
+            return self._unless_paused(Decision(why, Claim(stock.name, REMOVE, sorted(going))))
+        alike: dict[str, list[str]] = {}
+        for name, why in kept.items():
+            alike.setdefault(why, []).append(name)
+        said = [f"{_hostlist.fold(names)} is idle, and stays {why}." for why, names in alike.items()]
+        return Decision(" ".join(said[:5]))
+
+    def _why_kept(self, place: Place) -> str:
+        stock, member = self._stock, self._stock.members[place.name]
+        if place.wanted_by:
+            return f"for {place.wanted_by}"
+        if not (stock.is_cloud or place.name in stock.hosts):
+            return "as it is not in standby_nodes"
+        if not stock.selection.is_allowed(place.name):
+            return "as it is not selected"
+        if member.reserved or member.spared or member.wont_hold:
+            return (
+                f"as {member.spared or 'it is reserved or asked for'}" if not member.wont_hold else "as no drain holds"
+            )
+        if stock.why_not(place.name):
+            return f"as it is {stock.why_not(place.name)}"
+        goes_at = stock.idle_since(place.name) + self._settings["idle_for"]
+        return f"until {clock.text(goes_at)}" * (clock.now() < goes_at)
+
+    def _those_that_can_go(self, due: list[Place], kept: dict[str, str]) -> list[str]:
+        stock, settings = self._stock, self._settings
+        serving = [member for member in stock.members.values() if member.in_service]
+        kinds, budget = Counter(map(_kind, serving)), Budget(settings["max_unavailable"])
+        room, going = Room(budget, stock.survey.members.values()), list[str]()
+        for place in due:
+            member = stock.members[place.name]
+            if place.wanted_by:
+                kept[place.name] = f"for {place.wanted_by}"
+            elif len(serving) - len(going) <= settings["min"]:
+                kept[place.name] = f"for fleet_min={settings['min']}"
+            elif len(self._unwanted()) - len(going) <= settings["spare"]:
+                kept[place.name] = f"for fleet_spare={settings['spare']}"
+            elif stock.demand.needs_a_member and kinds[_kind(member)] == 1:
+                kept[place.name] = "as the last of its kind, without which its jobs would be turned away"
+            elif not room.has([member]):
+                kept[place.name] = f"as fleet_max_unavailable={budget.text} has no room"
+            elif not self._fitter.move_out(place, stock.demand.tenants.get(place.name, ())):
+                kept[place.name] = "as its services would fit nowhere else"
+            else:
+                room.take([member])
+                kinds[_kind(member)] -= 1
+                going.append(place.name)
+        return going
+
+
+def _kind(member: Member) -> tuple[str, int]:
+    return member.gpu_type, member.gpus

@@ -1,0 +1,51 @@
+"""A pass's few lines: its demand, its supply and its decision."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from ...module_utils._fleet.member import Member
+from ...module_utils._text import some
+from .decision import Decider, Decision
+from .fitting import Fit
+from .stock import Stock, is_idle
+
+
+def facts(stock: Stock, decider: Decider, decision: Decision) -> dict[str, str]:
+    said = f"{decision.claim}, {decision.why}." if decision.claim else f"nothing. {decision.why}"
+    found = {
+        "Group": stock.name,
+        "Demand": _demand(decider.fit),
+        "Not demand": _counted(stock.demand.held_back),
+        "Never fits": some(
+            (work.name + f" and {work.count - 1} like it" * (work.count > 1) for work in decider.fit.never), 5
+        ),
+        "Supply": _supply(stock, decider.most),
+        "Decision": said,
+    }
+    return {label: text for label, text in found.items() if text}
+
+
+def _counted(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+
+
+def _demand(fit: Fit) -> str:
+    counts = {
+        "can start on the nodes that are there or coming": fit.served,
+        f"can start with {len(fit.bought)} more node{'s' * (len(fit.bought) > 1)}": fit.needing,
+        "must wait for running jobs": fit.unserved,
+    }
+    total = sum(counts.values())
+    return f"{total:,} waiting job{'s' * (total > 1)}: {_counted(counts)}" if total else "no job waits for a node"
+
+
+def _supply(stock: Stock, most: int) -> str:
+    def state(member: Member) -> str:
+        return "idle" if is_idle(member) else "busy" if member.in_service else "out of service"
+
+    states = Counter(state(member) for name, member in stock.members.items() if not stock.is_coming(name))
+    counts = _counted({**{key: states[key] for key in ("busy", "idle", "out of service")}, "coming": len(stock.coming)})
+    standby = _counted(Counter(stock.why_not(name) or "free" for name in stock.standing_by)) or "none"
+    size = f"{stock.size:,} of at most {most:,} nodes" + f": {counts}" * bool(counts)
+    return size + f"; on standby: {standby}" * (not stock.is_cloud)

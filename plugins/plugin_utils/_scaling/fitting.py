@@ -1,0 +1,176 @@
+"""Fits waiting work onto the nodes that there are, in the queue's order, and onto as few more as it needs."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from ...module_utils._fleet.demand import COPIES, Shape, Work
+from ...module_utils._kubernetes import matching
+
+
+@dataclass(eq=False)
+class Place:
+    """A node, or a machine that could become one."""
+
+    name: str
+    shape: Shape
+    free: dict[str, int]
+    in_group: bool = True
+    is_empty: bool = True
+    # The first waiting job that it is needed for.
+    wanted_by: str = ""
+
+    @classmethod
+    def empty(cls, name: str, shape: Shape) -> Place:
+        return cls(name, shape, dict(shape.resources))
+
+    @property
+    def is_vague(self) -> bool:
+        """No such machine has been a member yet, so only trying one can tell what it takes."""
+        return "cpu" not in self.shape.resources
+
+
+@dataclass
+class Fit:
+    bought: list[Place] = field(default_factory=list)
+    # How many jobs have room on the nodes that there are or that are coming, on more nodes, and on neither.
+    served: int = 0
+    needing: int = 0
+    unserved: int = 0
+    never: list[Work] = field(default_factory=list)
+
+
+class Fitter:
+    def __init__(self, usable: Sequence[Place], others: Sequence[Place], on_offer: Sequence[Place], most: int) -> None:
+        """`others` take no work now, and could one day. The group may have `most` nodes."""
+        self._usable, self._on_offer, self._most = list(usable), list(on_offer), most
+        self._every = [*usable, *others, *on_offer]
+        self._accepting: dict[str, set[Place]] = {}
+        # Some work suits only other groups' nodes.
+        self.passed_over = False
+
+    def fit(self, queue: Iterable[Work], room: int) -> Fit:
+        """With at most `room` more nodes."""
+        found = Fit()
+        for work in queue:
+            holds = self._when_empty(work)
+            ours = sorted((count for place, count in holds.items() if place.in_group), reverse=True)[: self._most]
+            if sum(ours) + sum(count for place, count in holds.items() if not place.in_group) < work.parts:
+                self._try_one(work, found, room)
+            elif ours:
+                self._place(work, [place for place in self._usable if place in holds], found, room)
+            else:
+                self.passed_over = True
+        return found
+
+    def _accepts(self, work: Work) -> set[Place]:
+        key = json.dumps([work.terms, work.tolerations])
+        if key not in self._accepting:
+            self._accepting[key] = {place for place in self._every if not place.is_vague and _admits(place, work)}
+        return self._accepting[key]
+
+    def _when_empty(self, work: Work) -> dict[Place, int]:
+        """How many of a job's parts each could hold."""
+        counts = ((place, _parts(work, place.shape.resources)) for place in self._accepts(work))
+        return {place: count for place, count in counts if count}
+
+    def _place(self, work: Work, places: list[Place], found: Fit, room: int) -> None:
+        offered = [place for place in self._on_offer if place in self._accepts(work) and _room(work, place)]
+        for done in range(work.count):
+            shares = dict(_share_out(work, places, offered[: max(room - len(found.bought), 0)]))
+            if sum(shares.values()) < work.parts:
+                found.unserved += work.count - done
+                for place in (place for place in places if place.is_empty):  # The job is gathering them.
+                    place.wanted_by, place.free, place.is_empty = work.name, {}, False
+                return
+            while offered and offered[0] in shares:
+                places.append(self._buy(offered.pop(0), found))
+            needs_more = any(place in found.bought for place in shares)
+            found.needing, found.served = found.needing + needs_more, found.served + (not needs_more)
+            for place, count in shares.items():
+                _take(work, place, count)
+            if work.apart == COPIES:
+                places = [place for place in places if place not in shares]
+            while places and not _room(work, places[0]):
+                del places[0]
+
+    def _buy(self, place: Place, found: Fit) -> Place:
+        self._on_offer.remove(place)
+        self._usable.append(place)
+        found.bought.append(place)
+        return place
+
+    def _try_one(self, work: Work, found: Fit, room: int) -> None:
+        """It fits nothing that is known."""
+
+        def may_fit(place: Place) -> bool:
+            gpus = place.shape.resources.get("gpu", math.inf)
+            return place.is_vague and place.in_group and gpus >= work.resources.get("gpu", 0)
+
+        trial = next(filter(may_fit, self._usable), None)
+        if not trial and len(found.bought) < room and (offered := next(filter(may_fit, self._on_offer), None)):
+            trial = self._buy(offered, found)
+        if trial:
+            trial.wanted_by, trial.is_empty = trial.wanted_by or work.name, False
+            found.needing += work.count * (trial in found.bought)
+            found.served += work.count * (trial not in found.bought)
+        elif any(map(may_fit, self._every)):
+            found.unserved += work.count
+        else:
+            found.never.append(work)
+
+    def move_out(self, place: Place, tenants: Iterable[Work]) -> bool:
+        """Take it away, if its services fit on the other nodes."""
+        others = [other for other in self._usable if other is not place]
+        before = {other: (other.free, other.is_empty, other.wanted_by) for other in others} if tenants else {}
+        for work in tenants:
+            for _copy in range(work.count):
+                shares = dict(_share_out(work, filter(self._accepts(work).__contains__, others), ()))
+                if sum(shares.values()) < work.parts:
+                    for other, was in before.items():
+                        other.free, other.is_empty, other.wanted_by = was
+                    return False
+                for other, count in shares.items():
+                    _take(work, other, count)
+        self._usable = others
+        return True
+
+
+def _admits(place: Place, work: Work) -> bool:
+    is_selected = not work.terms or matching.is_in_terms(
+        {"nodeSelectorTerms": work.terms}, place.name, place.shape.labels
+    )
+    return is_selected and all(matching.tolerates(work.tolerations, taint) for taint in place.shape.taints)
+
+
+def _parts(work: Work, free: dict[str, int]) -> int:
+    most = 1 if work.apart else work.parts
+    for name, amount in work.resources.items():
+        if amount and not (most := min(most, max(free.get(name, 0), 0) // amount)):
+            break
+    return most
+
+
+def _room(work: Work, place: Place) -> int:
+    return _parts(work, place.free) if place.free and (place.is_empty or not work.exclusive) else 0
+
+
+def _share_out(work: Work, places: Iterable[Place], offered: Iterable[Place]) -> Iterator[tuple[Place, int]]:
+    left = work.parts
+    for group in (places, offered):
+        for place in group:
+            if count := min(_room(work, place), left):
+                yield place, count
+                left -= count
+            if not left:
+                return
+
+
+def _take(work: Work, place: Place, count: int) -> None:
+    taken = Counter({name: amount * count for name, amount in work.resources.items()})
+    place.free = {} if work.exclusive else {name: amount - taken[name] for name, amount in place.free.items()}
+    place.wanted_by, place.is_empty = place.wanted_by or work.name, False

@@ -1,0 +1,209 @@
+"""What a group has to run work on: its members, those that are coming, and the machines that it could take."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+from functools import cached_property
+
+from ...module_utils._capabilities.catalogue import Catalogue
+from ...module_utils._errors import FleetError
+from ...module_utils._fleet.demand import Demand, Shape
+from ...module_utils._fleet.marker import FOR_A_PLAY, FOR_REPAIR, HELD
+from ...module_utils._fleet.member import Member
+from ...module_utils._text import some
+from .._engine import capabilities, clock, settings, variables
+from .._engine.run import Run
+from .._engine.selection import Selection
+from .._engine.workflow import Source
+from ..platform import Node, Survey
+from .fitting import Place
+from .ledger import ADD, USUAL_SECONDS, Claim, Group, Ledger
+
+# In the place of a node's name, for machines that a cloud has yet to deliver.
+ORDERED = "(ordered)"
+
+
+class Stock:
+    def __init__(self, run: Run, source: Source, survey: Survey, ledger: Ledger) -> None:
+        if survey.demand is None:
+            raise FleetError(f"The platform {run.settings['platform']} shows no demand.", "Name nodes in add_nodes.")
+        self._run, self._source, self.survey, self.ledger = run, source, survey, ledger
+        self.demand: Demand = survey.demand
+        self.name: str = run.settings["group"]
+        self.is_cloud = "provision" in run.supplied
+        self.selection = Selection(run, survey, source.context())
+        self.hosts = {} if self.is_cloud else {self.selection.name_of(host): host for host in run.settings["standby"]}
+        self.group = ledger.groups.get(self.name, Group())
+        self.claims = {key: claim for key, claim in ledger.claims.items() if claim.group == self.name}
+        # A member that a pass is adding may not have what puts it into its group yet.
+        self._added = {name for claim in self.claims.values() if claim.doing == ADD for name in claim.nodes}
+        self.members = {
+            name: member
+            for name, member in survey.members.items()
+            if (self.name in member.groups or name in self._added) and not self.selection.is_protected(name)
+        }
+        self._taken = {name for claim in ledger.claims.values() for name in claim.nodes}
+        self._taken.update(name for group in ledger.groups.values() for name in group.rejects)
+        self.starting = sorted(self._added - survey.members.keys())
+        self._undelivered = max(self.demand.ordered - len(self.members) - len(self.demand.failed), 0)
+        self.size = max(len(self.members) + len(self.starting), self.demand.ordered)
+        self.typical = self._typical()
+        self.since = self._since()
+        self._refuse_unknown_group()
+
+    def _refuse_unknown_group(self) -> None:
+        is_known = self.members or self.name in (*self.survey.groups, *self.ledger.groups)
+        if not (is_known or ("=" in self.name and self.machines)):
+            self.selection.pool()
+
+    def _typical(self) -> Shape:
+        """That of most of its members; with none, the one that they had."""
+        serving = [member for member in self.members.values() if member.in_service]
+        sizes = Counter((member.gpu_type, member.gpus) for member in serving)
+        if usual := max(serving, key=lambda member: sizes[member.gpu_type, member.gpus], default=None):
+            return self.demand.shapes[usual.name]
+        return self.ledger.typical.get(self.name, Shape())
+
+    def _since(self) -> dict[str, tuple[str, float]]:
+        """Of the nodes that are idle or coming: which, and since when every pass has found them so."""
+        now, before = round(clock.now()), self.ledger.seen.get(self.name, {})
+        states = {name: "idle" for name, member in self.members.items() if is_idle(member)}
+        states.update({name: "coming" for name, member in self.members.items() if _is_joining(member)})
+        states.update({ORDERED: "coming"} if self._undelivered else {})
+        found = {}
+        for name, state in states.items():
+            was, since = before.get(name, ("", 0))
+            found[name] = (state, since if was == state else now)
+        return found
+
+    def idle_since(self, name: str) -> float:
+        return self.demand.last_busy.get(name) or self.since[name][1]
+
+    def is_coming(self, name: str) -> bool:
+        """What somebody else began counts only for as long as that usually takes."""
+        state, since = self.since.get(name, ("", 0))
+        is_ours = name in self._added or (self.is_cloud and any(one.doing == ADD for one in self.claims.values()))
+        is_due = state == "coming" and (is_ours or clock.now() < since + USUAL_SECONDS)
+        return is_due and name not in self.group.rejects
+
+    def note_what_is_seen(self) -> None:
+        timed = {name: list(seen) for name, seen in self.since.items() if seen[0] != "idle" or self._is_untimed(name)}
+        self.ledger.put("seen", self.name, timed or None)
+
+    def _is_untimed(self, name: str) -> bool:
+        return name not in self.demand.last_busy
+
+    @cached_property
+    def usable(self) -> list[Place]:
+        """Those of other groups first, and the fullest before the empty, as a scheduler should fill them."""
+        found = [
+            self._place(member)
+            for member in self.survey.members.values()
+            if member.in_service and member.name in self.demand.shapes
+        ]
+        return [*sorted(found, key=lambda place: (place.in_group, place.is_empty)), *self.coming]
+
+    def _place(self, member: Member) -> Place:
+        shape = self.demand.shapes[member.name]
+        free = self.demand.free.get(member.name, shape.resources)
+        return Place(member.name, shape, free, member.name in self.members, bool(free) and not _has_work(member))
+
+    @cached_property
+    def coming(self) -> list[Place]:
+        names = [*filter(self.is_coming, self.members), *self.starting]
+        asked_for = (claim.size - len(self.members) - len(self.demand.failed) for claim in self.claims.values())
+        ordered = max([self._undelivered * self.is_coming(ORDERED), *asked_for])
+        return [Place.empty(name, self._once_proven(name)) for name in (*names, *[ORDERED] * ordered)]
+
+    def _once_proven(self, name: str) -> Shape:
+        """A node can be there before its GPUs are."""
+        shape = self.demand.shapes.get(name, Shape())
+        if name in self.hosts and name in self._added:
+            return self._expected(name) or shape
+        return shape if shape.resources.get("gpu") else self.typical
+
+    @cached_property
+    def out(self) -> list[Place]:
+        return [
+            self._place(member)
+            for name, member in self.survey.members.items()
+            if not (member.in_service or self.is_coming(name)) and name in self.demand.shapes
+        ]
+
+    @cached_property
+    def rejects(self) -> list[str]:
+        """What a growth has left that takes no work of the group's, unless somebody has seen to it since."""
+        members, claims = self.survey.members, self.claims.values()
+        unwanted = [name for name in self.group.rejects if name in members and members[name].never_opened]
+        unjoined = [name for name in self.group.rejects if name not in members and name in self.hosts]
+        strays = [n for n in self.group.added if n in members and n not in self.members and is_idle(members[n])]
+        unfound = self.demand.unfound if any(claim.doing == ADD and not claim.host for claim in claims) else []
+        taken = {name for claim in claims if claim.doing != ADD for name in claim.nodes}
+        return sorted({*unwanted, *unjoined, *strays, *self.demand.failed, *unfound} - taken)
+
+    def left_of(self, claim: Claim) -> Claim | None:
+        """What remains to be done of a claim whose pass has ended."""
+        members = self.survey.members
+
+        def is_begun(name: str) -> bool:
+            if name not in members:
+                return name in self.hosts or (claim.doing != ADD and name in self.survey.remnants)
+            return _is_joining(members[name]) if claim.doing == ADD else members[name].intent == "removing"
+
+        nodes = [name for name in claim.nodes if is_begun(name) and self.selection.is_allowed(name)]
+        is_growth = self.is_cloud and claim.doing == ADD
+        return replace(claim, nodes=nodes, tries=claim.tries + 1) if nodes or is_growth else None
+
+    @property
+    def standing_by(self) -> list[str]:
+        return [name for name in self.hosts if name not in self.survey.members and name not in self.starting]
+
+    def why_not(self, name: str) -> str:
+        """Why a machine can be neither taken nor given back now."""
+        if name in self.ledger.setbacks and self.ledger.setbacks[name].is_on:
+            return "set aside"
+        return "in another pass's hands" * (name in self._taken)
+
+    @cached_property
+    def machines(self) -> list[Place]:
+        """The standby machines that suit the group, the smallest first. Reading their variables is slow."""
+        shapes = ((name, self._expected(name)) for name in self.standing_by if self.selection.is_allowed(name))
+        found = [Place.empty(name, shape) for name, shape in shapes if shape and self._is_wanted(name, shape)]
+
+        def rank(place: Place) -> tuple[int, bool, int]:
+            setback = self.ledger.setbacks.get(place.name)
+            return setback.count if setback else 0, place.is_vague, place.shape.resources.get("gpu", 0)
+
+        return sorted(found, key=rank)
+
+    def _expected(self, name: str) -> Shape | None:
+        layers = self._source.context().layers(self.hosts[name])
+        own = settings.read(variables.every_spec(variables.HOST), *layers)
+        known = {**self.ledger.shapes, **self.demand.shapes}
+        if (twin := own["standby_like"]) and twin not in known and twin not in self.hosts:
+            raise FleetError(
+                f"fleet_standby_like of {name} is {twin}, which is no node.", f"Choose from {some(known)}."
+            )
+        like = self.ledger.shapes.get(name) or (known.get(twin, Shape()) if twin else self.typical)
+        node = Node(name, is_member=False, host=self.hosts[name], settings=own)
+        return self._source.platform.scheduler.expect(node, like, self.demand)
+
+    def _is_wanted(self, name: str, shape: Shape) -> bool:
+        """Where the shape is only a guess, the machine itself answers fleet_select once it is on."""
+        catalogue = Catalogue(self._run.settings["capabilities"])
+        request, known = capabilities.request_of(self._run, catalogue), self.ledger.offers.get(name)
+        return not (request and known and request.objection(catalogue.of_member(**known)))
+
+
+def is_idle(member: Member) -> bool:
+    return member.in_service and not _has_work(member)
+
+
+def _has_work(member: Member) -> bool:
+    return bool(member.busy or member.jobs)
+
+
+def _is_joining(member: Member) -> bool:
+    is_other_work = any(map(member.flagged, (HELD, FOR_REPAIR, FOR_A_PLAY)))
+    return member.never_opened and member.intent != "failed" and not is_other_work
