@@ -2,6 +2,7 @@
 
 import copy
 import json
+import uuid
 from urllib.parse import parse_qsl, urlsplit
 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes.api import Api, Reply, timestamp
@@ -101,6 +102,8 @@ class Server(Api):
             return 200, {"resources": [{"name": "pods/eviction", "group": "policy", "version": "v1"}]}
         if path == "/version":
             return 200, {"gitVersion": "v1.34.0"}
+        if path.split("/")[-2] in self.forbidden:
+            return 403, {"message": f"{path} is forbidden"}
         if path in self.objects:
             return 200, copy.deepcopy(self.objects[path])
         if not path.endswith("s"):
@@ -121,6 +124,8 @@ class Server(Api):
             return 429, {"message": "Cannot evict pod as it would violate the pod's disruption budget."}
         if path.endswith("/eviction"):
             return self._delete(path.removesuffix("/eviction"), {}, {})
+        if prefix := body["metadata"].get("generateName"):
+            body = merged({"metadata": {"name": f"{prefix}{uuid.uuid4().hex[:5]}"}}, body)
         path = f"{path}/{body['metadata']['name']}"
         if path in self.objects:
             return 409, {"message": "already exists"}
