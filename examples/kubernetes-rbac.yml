@@ -22,6 +22,11 @@ items:
       - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list]}
       - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [create]}  # For benchmark_nodes.
       - {apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [list]}
+      # For scale_nodes.
+      - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list]}
+      - {apiGroups: [""], resources: [configmaps], resourceNames: [hivedscheduler-config], verbs: [get]}
+      - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list]}
+      - {apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io], resources: [podgroups], verbs: [list]}
 
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: Role

@@ -37,6 +37,10 @@ options:
     description: Also read the address and CA certificate that kubeadm has published for joining nodes.
     type: bool
     default: false
+  demand:
+    description: Also return RV(demand). No node is then C(spared) for a queued pod that could use it.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -61,6 +65,15 @@ nodes:
     - C(withheld) says how another tool has taken it out, and C(spared) why it must not be taken as idle.
   returned: success
   type: dict
+demand:
+  description:
+    - C(work) has the unschedulable pods that a node could help, with alike ones as one entry, by priority and then age.
+      C(held_back) counts the other waiting pods, by why.
+    - By worker, C(shapes) has what it offers to users' pods, C(free) what those have left of it, and C(tenants) the
+      pods that a drain would evict. C(cpu) is in thousandths, and memory and storage are in MiB.
+    - C(scaled_by) names the nodes that Karpenter or Cluster Autoscaler manages.
+  returned: with O(demand)
+  type: dict
 denied:
   description: Those of O(permissions) that we lack.
   returned: success
@@ -82,7 +95,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
     **standing.ARGUMENT_SPEC,
     "group": {"type": "str"},
     **{name: {"type": "list", "elements": "str", "default": []} for name in ("permissions", "dra_permissions")},
-    **{name: {"type": "bool", "default": False} for name in ("discovery", "volumes")},
+    **{name: {"type": "bool", "default": False} for name in ("demand", "discovery", "volumes")},
 }
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import asdict
 from typing import Any, Mapping, Sequence
 
 from .._errors import FleetError
@@ -10,6 +11,7 @@ from .._fleet.member import Member
 from .._text import some
 from . import connection, devices, pod_rules, standing, volumes
 from .api import Api, each
+from .demand import read_demand
 from .nodes import Node
 from .reading import add_pods, read
 
@@ -26,8 +28,10 @@ def describe(api: Api, options: Mapping[str, Any]) -> dict[str, Any]:
     denied = _denied(api, options["permissions"])
     nodes = read(api, pods=False)
     queued = add_pods(api, nodes, rules=rules, also="queued")
-    has_dra = bool(devices.add_devices(api, nodes)) and any(node.devices for node in nodes.values())
-    members = standing.members(nodes, options, queued)
+    dra_version = devices.add_devices(api, nodes)
+    has_dra = bool(dra_version) and any(node.devices for node in nodes.values())
+    # Whoever reads the demand fits the queue onto the nodes, which tells better which of them it needs.
+    members = standing.members(nodes, options, () if options["demand"] else queued)
     for name, found in volumes.find(api, nodes, nodes).items() if options["volumes"] and not denied else ():
         members[name].spared = f"it has the only copy of {some(found)}"
     return {
@@ -41,6 +45,7 @@ def describe(api: Api, options: Mapping[str, Any]) -> dict[str, Any]:
         },
         "nodes": {name: _entry(node, members[name]) for name, node in nodes.items()},
         "denied": [*denied, *_denied(api, options["dra_permissions"] if has_dra else [])],
+        **({"demand": asdict(read_demand(api, nodes, queued, dra_version))} if options["demand"] else {}),
     }
 
 

@@ -16,6 +16,7 @@ from .pod_rules import NOTHING, SERVICE, SMOKE, WORK
 from .pods import Pod, is_gpu_resource
 
 INSTANCE_GROUP = "sagemaker.amazonaws.com/instance-group-name"
+PRODUCT = "nvidia.com/gpu.product"
 _ALWAYS = "1970-01-01T00:00:00Z"
 
 _PROTECTED_ROLES = {
@@ -212,9 +213,9 @@ class Node:
         return Member(
             name=self.name,
             state=self.state,
-            groups=self._groups(self.pool(pool_label), group),
+            groups=self.groups(pool_label, group),
             gpus=self.gpus,
-            gpu_type=self._model or "unknown" * (self._is_for_gpus or never_opened),
+            gpu_type=self.model or "unknown" * (self._is_for_gpus or never_opened),
             published=in_labels(self.labels),
             open=not self.closed,
             responding=self.ready,
@@ -253,17 +254,17 @@ class Node:
         return next((f"it is annotated {key}" for key in theirs if self.annotations.get(key) == "true"), "")
 
     @property
-    def _model(self) -> str:
-        return self.labels.get("nvidia.com/gpu.product") or next(iter(self.devices), "")
+    def model(self) -> str:
+        return self.labels.get(PRODUCT) or next(iter(self.devices), "")
 
     def pool(self, label: str | None) -> str:
         if self.protected_as:
             return "control-plane"
-        named = self.labels.get(label) if label else self.labels.get(INSTANCE_GROUP) or self._model
+        named = self.labels.get(label) if label else self.labels.get(INSTANCE_GROUP) or self.model
         return named or ("gpu" if self._is_for_gpus else "cpu")
 
-    def _groups(self, pool: str, group: str) -> list[str]:
-        labels = self.labels
+    def groups(self, pool_label: str | None, group: str) -> list[str]:
+        pool, labels = self.pool(pool_label), self.labels
         key, equals, value = group.partition("=")
         chosen = group != pool and key.strip() in labels and (not equals or labels[key.strip()] == value.strip())
         return [pool, group] if chosen and not self.protected_as else [pool]

@@ -20,7 +20,7 @@ ARGUMENT_SPEC = {
 }
 _DEDICATING = ("*/gpu", "dedicated", "node-role.kubernetes.io/*")
 # These take a node out even if its whole pool has them.
-_TAKING_OUT = (
+TAKING_OUT = (
     *("node.kubernetes.io/*", "ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupt*"),
     "sagemaker.amazonaws.com/node-health-status",
 )
@@ -36,7 +36,7 @@ def members(nodes: Mapping[str, Node], options: Object, queued: Sequence[Pod] = 
     }
     for name, keys in odd_taints(nodes, options).items():
         # A taint that users' pods name sets a node aside for them.
-        if faults := [key for key in keys if key not in tolerated or is_among([key], _TAKING_OUT)]:
+        if faults := [key for key in keys if key not in tolerated or is_among([key], TAKING_OUT)]:
             found[name].withheld = f"tainted {some(faults)}"
     waiting = _one_of_each(pod for pod in queued if pod.holds_gpus and not pod.deleted)
     for name, member in found.items():
@@ -62,7 +62,7 @@ def odd_taints(nodes: Mapping[str, Node], options: Object) -> dict[str, list[str
         holders = Counter(key for own in keys.values() for key in own)
         joined = sum(node.intent not in ("joining", "failed") for node in pool)
         for name, own in keys.items():
-            rare = [key for key in sorted(own) if holders[key] < joined or is_among([key], _TAKING_OUT)]
+            rare = [key for key in sorted(own) if holders[key] < joined or is_among([key], TAKING_OUT)]
             odd[name] = [key for key in rare if not is_among([key], usual)]
     return {name: keys for name, keys in odd.items() if keys}
 
