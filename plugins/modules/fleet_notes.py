@@ -34,9 +34,11 @@ from ..module_utils import _lock as lock
 from ..module_utils._fleet import memory
 from ..module_utils._module import run_module
 
+ARGUMENT_SPEC = {**memory.ARGUMENT_SPEC, **lock.ARGUMENT_SPEC}
+
 
 def main() -> None:
-    module = AnsibleModule({**memory.ARGUMENT_SPEC, **lock.ARGUMENT_SPEC}, supports_check_mode=True)
+    module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
     params = {**module.params, "changes": {}} if module.check_mode else module.params
     run_module(module, lambda: memory.in_a_file(params))
 

@@ -87,7 +87,7 @@ def load(name, action, workflow="add", **given):
 
 
 def batch():
-    facts = {"tags": [], "installed": False, "smoke": "passed"}
+    facts = {"tags": [], "installed": False, "smoke": "passed", "booking": {}}
     return Nodes(Node(name, settings=DEFAULTS, facts=facts, marker=MARKERS[name]) for name in NAMES)
 
 

@@ -24,14 +24,21 @@ def _for_nodes_or_chores(run: Run) -> str:
     step = _for_those_that_can_move(run)
     if step or not run.may_change:
         return step
-    with stopping(run):
-        run.wake_at = 0
-        run.flow.pace(run)
-        decide(run)
+    _pace(run)
     waits = sorted(
         {node.steps[0] for node in run.nodes.values() if node.is_waiting}, key=lambda step: run.looked_at.get(step, 0)
     )
     return _for_those_that_can_move(run) or next(iter(waits), PAUSE if run.wake_at else "")
+
+
+def _pace(run: Run) -> None:
+    """Again if a node has gone from one decision straight to the next."""
+    with stopping(run):
+        done = -1
+        while done < (done := sum(len(node.done) for node in run.nodes.values())) and not run.has_moving_nodes:
+            run.wake_at = 0
+            run.flow.pace(run)
+            decide(run)
 
 
 def _for_those_that_can_move(run: Run) -> str:

@@ -3,10 +3,12 @@
 import importlib
 import time
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.gpufleet.cluster.plugins.module_utils._conductor import daemon, egosh
+from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet import memory
 from standins import conductor
 from standins.conductor import egosh as standin
 from standins.conductor.server import Server
@@ -84,6 +86,9 @@ class Site:
 
     def require(self, module, options):
         """As FleetAction's, on the management host."""
+        if module == "fleet_notes":
+            with mock.patch.object(memory, "FOLDER", self.folder):
+                return memory.in_a_file(self.params(module, **options))
         params = self.params(module, **{**options, "ego_top": self.tops["ctl"]})
         code = importlib.import_module(f"{PLUGINS}.modules.{module}")
         entry = {"conductor_cluster_info": "look", "conductor_consumers": "change"}.get(module)

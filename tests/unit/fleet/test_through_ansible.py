@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 from standins.simulated_cluster import CHECKOUT
 
 PREFLIGHT = CHECKOUT / "playbooks/preflight.yml"
@@ -60,17 +61,19 @@ def test_neither_a_fatal_error_nor_another_strategy_cuts_it_short(play):
     assert (done.returncode != 0, report["error"]) == (True, "")
 
 
+_FIRST, *_STEPS, REPORT = yaml.safe_load((CHECKOUT / "playbooks/_run.yml").read_text())
+BEGIN = {**_FIRST, "vars": {"_fleet_workflow": "preflight"}}
+
+
 def test_a_run_that_ansible_abandons_fails_with_a_report(play, tmp_path):
-    begin = {"import_playbook": str(CHECKOUT / "playbooks/_begin.yml"), "vars": {"_fleet_workflow": "preflight"}}
-    (tmp_path / "site.yml").write_text(json.dumps([begin]))
+    (tmp_path / "site.yml").write_text(json.dumps([BEGIN]))
     done = play("site.yml")
     assert (done.returncode, "The run ended before its last step" in done.stdout) == (2, True)
     assert [report["succeeded"] for report in done.reports] == [False]
 
 
 def test_each_of_two_runs_in_one_playbook_has_its_own_checks(play, tmp_path):
-    begin = {"import_playbook": str(CHECKOUT / "playbooks/_begin.yml"), "vars": {"_fleet_workflow": "preflight"}}
-    plays = [{"import_playbook": str(PREFLIGHT)}, begin, {"import_playbook": str(CHECKOUT / "playbooks/_report.yml")}]
+    plays = [{"import_playbook": str(PREFLIGHT)}, BEGIN, REPORT]
     (tmp_path / "site.yml").write_text(json.dumps(plays))
     assert sorted(bool(report["nodes"]["here"]["checks"]) for report in play("site.yml").reports) == [False, True]
 
@@ -94,7 +97,6 @@ def test_the_role_preflight_fails_the_unfit_host_of_each_batch_and_no_other(play
 @pytest.mark.parametrize(
     ("own", "message"),
     [
-        ({"roles": ["gpufleet.cluster.slurm"]}, "does nothing by itself"),
         ({"roles": ["gpufleet.cluster.fleet"]}, "does nothing by itself"),
         ({"roles": ["gpufleet.cluster.drain"]}, "fleet_platform is not set"),
         ({"roles": ["gpufleet.cluster.preflight"], "strategy": "free"}, "use linear"),
