@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import shutil
 import subprocess
-from typing import Callable, Iterable, Iterator
+from typing import Callable, Iterable, Iterator, Mapping
 
 from .. import _systemd
 from .._commands import run, search_path
@@ -64,6 +65,11 @@ class Slurm:
     def run(self, name: str, *arguments: str, check: bool = True) -> subprocess.CompletedProcess[str]:
         return run([self.program(name), *arguments], env=self.environment, check=check, timeout=120)
 
+    def with_variables(self, variables: Mapping[str, str]) -> Slurm:
+        other = copy.copy(self)
+        other.environment = {**self.environment, **variables}
+        return other
+
     def config(self) -> dict[str, str]:
         return parse.config(self.run("scontrol", "show", "config").stdout)
 
@@ -97,6 +103,14 @@ class Slurm:
             for name in nodes.keys() & {*job.nodes, *job.required}:
                 (nodes[name].queued_jobs if state in QUEUED else nodes[name].jobs).append(job)
         return nodes
+
+    def nodes_in_detail(self) -> dict[str, Node]:
+        """Without their jobs, but with the GRES in use, which AllocTRES has only where accounting tracks them."""
+
+        def show(*name: str) -> str:
+            return self.run("scontrol", "--all", "--future", "--details", "show", "node", *name).stdout
+
+        return parse.nodes(show(), show)
 
     def _show_node(self, *name: str) -> str:
         return self.run("scontrol", "--all", "--future", "show", "node", *name).stdout

@@ -26,6 +26,10 @@ def spared_by_suspend(slurm: Slurm, config: Mapping[str, str]) -> dict[str, list
     lifts = "idle_on_node_suspend" in config["SlurmctldParameters"].lower() and config["SuspendProgram"]
     if not lifts or "DRAIN" in config.get("SuspendExcStates", "").upper():
         return {}
+    return excluded_from_suspend(slurm, config)
+
+
+def excluded_from_suspend(slurm: Slurm, config: Mapping[str, str]) -> dict[str, list[str]]:
     # NODES:COUNT spares only some of those nodes. The names after the last count are spared in full.
     names = re.sub(r".*:\d+,?", "", config["SuspendExcNodes"])
     return {"nodes": slurm.expand([names])[names], "partitions": parse.split(config["SuspendExcParts"])}

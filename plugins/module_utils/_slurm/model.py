@@ -88,6 +88,8 @@ class Node:
     jobs: list[Job] = field(default_factory=list)
     queued_jobs: list[Job] = field(default_factory=list)
     reservations: list[Reservation] = field(default_factory=list)
+    # Every field that scontrol printed, but for free text.
+    shown: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
 
     def has(self, *flags: str) -> bool:
         return any(flag in self.flags for flag in flags)

@@ -67,6 +67,7 @@ def _node(record: str) -> Node | None:
         weight=values.get("Weight", ""),
         topology="".join(_TOPOLOGY.findall(record)[-1:]),
         has_timer=values.get("ResumeAfterTime", "None") != "None",
+        shown=values,
     )
 
 
