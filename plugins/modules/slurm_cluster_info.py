@@ -23,6 +23,10 @@ options:
     type: list
     elements: str
     default: []
+  demand:
+    description: Also return the jobs that wait for nodes, and what each node could take. No node is then C(spared).
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -50,6 +54,12 @@ addresses:
   description: The addresses of each name in O(resolve).
   returned: success
   type: dict
+demand:
+  description: >-
+    The C(work) that lacks nothing but nodes, and how many other jobs are C(held_back) and why.
+    By node, its C(shapes), C(free), C(last_busy) and C(scaled_by).
+  returned: with O(demand)
+  type: dict
 """
 
 from ansible.module_utils.basic import AnsibleModule
@@ -61,13 +71,15 @@ ARGUMENT_SPEC = {
     **client.ARGUMENT_SPEC,
     "files": {"type": "bool", "default": False},
     "resolve": {"type": "list", "elements": "str", "default": []},
+    "demand": {"type": "bool", "default": False},
 }
 
 
 def main() -> None:
     module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
     params = module.params
-    run_module(module, lambda: cluster.read(client.Slurm(params["prefix"]), params["files"], params["resolve"]))
+    slurm = client.Slurm(params["prefix"])
+    run_module(module, lambda: cluster.read(slurm, params["files"], params["resolve"], params["demand"]))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from .. import _files, _systemd
 from .. import _lock as lock
 from .._commands import run
 from .._errors import FleetError
-from . import conf_files, holds, keys, parse, pending
+from . import conf_files, demand, holds, keys, parse, pending
 from .client import Slurm
 from .model import RESERVATION_PREFIX, release
 
@@ -20,7 +20,7 @@ _NETWORK_FILE_SYSTEMS = re.compile(r"nfs|lustre|gpfs|beegfs|ceph|gluster|weka|ci
 _FOR_NODES = ("Resources", "Priority", "ReqNodeNotAvail", "Nodes required for job")
 
 
-def read(slurm: Slurm, with_files: bool, resolve: Iterable[str]) -> dict[str, Any]:
+def read(slurm: Slurm, with_files: bool, resolve: Iterable[str], with_demand: bool = False) -> dict[str, Any]:
     note = pending.load()
     # Ping first: any other command would wait minutes for a backup to take over.
     up = slurm.controllers()
@@ -39,6 +39,7 @@ def read(slurm: Slurm, with_files: bool, resolve: Iterable[str]) -> dict[str, An
         files = [file for file in files if file.kind != "topology.yaml"]
     parameters = parse.split(config["SlurmctldParameters"].lower())
     spared = holds.spared_by_suspend(slurm, config)
+    partitions = slurm.partitions()
     cluster = {
         "name": config["ClusterName"],
         "version": config["SLURM_VERSION"],
@@ -62,14 +63,14 @@ def read(slurm: Slurm, with_files: bool, resolve: Iterable[str]) -> dict[str, An
         "restartable": _systemd.is_active("slurmctld"),
         "partitions": {
             name: partition["State"]
-            for name, partition in slurm.partitions().items()
+            for name, partition in partitions.items()
             if not name.startswith(RESERVATION_PREFIX)
         },
         "reconfig_flags": parse.split(config.get("ReconfigFlags", "").lower()),
         "lock_holder": lock.holder(lock.DEFAULT_PATH),
         "pending": asdict(note),
     }
-    nodes, starved = holds.read(slurm, spared), _waiting_for_nodes(slurm)
+    nodes, starved = holds.read(slurm, spared), {} if with_demand else _waiting_for_nodes(slurm)
     for node in nodes.values():
         node.wanted_by = next((starved[name] for name in node.partitions if name in starved), "")
     return {
@@ -78,6 +79,7 @@ def read(slurm: Slurm, with_files: bool, resolve: Iterable[str]) -> dict[str, An
         "nodes": {name: node.as_dict() for name, node in nodes.items()},
         "files": [asdict(file) for file in files],
         "addresses": {name: _addresses(name) for name in resolve},
+        **({"demand": asdict(demand.read(slurm, config, partitions, nodes))} if with_demand else {}),
     }
 
 
