@@ -27,7 +27,10 @@ def read(
         held_back=held_back,
         shapes={node.name: shapes.shape(node) for node in nodes},
         # Only the members' reading knows of suspended jobs.
-        free={node.name: shapes.free(node) for node in nodes if node.busy or members[node.name].busy},
+        free={
+            **{node.name: shapes.free(node) for node in nodes if node.busy or members[node.name].busy},
+            **{node.name: {} for node in nodes if node.has("RESERVED", "MAINTENANCE")},
+        },
         last_busy={node.name: time for node in nodes if (time := shapes.last_busy(node))},
         scaled_by=dict.fromkeys(power_saving.managed(slurm, config, partitions, nodes), "Slurm's power saving"),
         needs_a_member=True,

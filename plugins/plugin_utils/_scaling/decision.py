@@ -38,8 +38,8 @@ class Decider:
             self._fitter, self.fit = self._fit(with_machines=True)
 
     def _refuse_other_scalers(self) -> None:
-        scaled_by = self._stock.demand.scaled_by
-        if names := [name for name in self._stock.members if name in scaled_by]:
+        scaled_by, members = self._stock.demand.scaled_by, self._stock.survey.members
+        if names := [name for name in scaled_by if name in members and self._stock.name in members[name].groups]:
             raise FleetError(
                 f"{scaled_by[names[0]]} already scales {some(names)} in {self._stock.name}.",
                 "Two scalers undo each other's work. Leave the group to it, or take the group out of its care.",
@@ -169,7 +169,7 @@ class Decider:
         if stock.why_not(place.name):
             return f"as it is {stock.why_not(place.name)}"
         goes_at = stock.idle_since(place.name) + self._settings["idle_for"]
-        return f"until {clock.text(goes_at)}" * (clock.now() < goes_at)
+        return f"until {clock.text(goes_at)}" if clock.now() < goes_at else ""
 
     def _those_that_can_go(self, due: list[Place], kept: dict[str, str]) -> list[str]:
         stock, settings = self._stock, self._settings

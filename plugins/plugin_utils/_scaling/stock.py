@@ -41,7 +41,8 @@ class Stock:
         self.members = {
             name: member
             for name, member in survey.members.items()
-            if (self.name in member.groups or name in self._added) and not self.selection.is_protected(name)
+            if (self.name in member.groups or name in self._added)
+            and not (member.dormant or self.selection.is_protected(name))
         }
         self._taken = {name for claim in ledger.claims.values() for name in claim.nodes}
         self._taken.update(name for group in ledger.groups.values() for name in group.rejects)
@@ -128,7 +129,7 @@ class Stock:
         return [
             self._place(member)
             for name, member in self.survey.members.items()
-            if not (member.in_service or self.is_coming(name)) and name in self.demand.shapes
+            if not (member.in_service or member.dormant or self.is_coming(name)) and name in self.demand.shapes
         ]
 
     @cached_property

@@ -129,12 +129,15 @@ class ToyScheduler(fleet.Scheduler):
             cluster.mark(ours)
             return fleet.Outcome(changed=cluster.changed, failures=lost)
 
-    def remember(self, name: str, changes: Mapping[str, Any]) -> dict[str, Any]:
+    def remember(
+        self, name: str, changes: Mapping[str, Any], expected: Mapping[str, Any] | None = None
+    ) -> dict[str, Any]:
         """The inherited one keeps its notes in /var/lib, which takes root."""
         with locked(self.site) as cluster:
-            merged = {**cluster.content.get(name, {}), **changes}
-            entries = {key: value for key, value in merged.items() if value is not None}
-            cluster.content.update({name: entries} if changes else {})
+            entries: dict[str, Any] = cluster.content.get(name, {})
+            if changes and all(entries.get(key) == value for key, value in (expected or {}).items()):
+                merged = {**entries, **changes}
+                entries = cluster.content[name] = {key: value for key, value in merged.items() if value is not None}
             return entries
 
     def _set_reason(self, nodes: fleet.Nodes, reason: str) -> fleet.Outcome:
