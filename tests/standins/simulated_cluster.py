@@ -28,6 +28,7 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import (
     report,
     rolls,
     schedule,
+    signing_off,
     tickets,
     waiting,
 )
@@ -269,8 +270,7 @@ class Cluster:
         return {**asdict(found), "demand": None}
 
     def _sign_off(self, run, _given):
-        run.flow.sign_off(run, self)
-        return {}
+        return vars(signing_off.perform(run, SimpleNamespace(scheduler=self)))
 
     def surveyed(self, run):
         members = {name: vars(member) for name, member in self.members.items()}

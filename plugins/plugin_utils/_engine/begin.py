@@ -11,6 +11,7 @@ from ...module_utils._errors import FleetError
 from ...module_utils._text import some
 from .. import _hostlist
 from .._action import is_set
+from .._history import keeping
 from ..platform import Platform, Survey
 from . import capabilities, markers, plans, scope, settings, variables
 from .context import Context
@@ -77,6 +78,7 @@ def begin(run: Run, context: Context, load: Callable[[Run], Platform]) -> None:
         run.settings["acceptance_command"] = None
     run.reason = run.settings["reason"]
     run.settings["joining_marker"] = markers.joining(run)
+    keeping.prepare(run)
     run.flow.settle(run)
     parts = load(run)
     run.supplied, run.checks = list(parts.operations), parts.checks

@@ -21,7 +21,7 @@ from .. import _duration, _hostlist
 from .._action import FleetAction
 from .._waiting import show_progress
 from ..platform import Outcome
-from . import acts, clock, on_cluster, record, schedule, tickets, waiting
+from . import acts, clock, on_cluster, record, schedule, signing_off, tickets, waiting
 from .context import Context
 from .on_hosts import BRIEFED
 from .problem import as_result, problem_of
@@ -63,7 +63,7 @@ class Progress:
 
 
 def hosts_of_next_play(run: Run) -> list[str]:
-    if Progress.of(run).is_done or not (run.chores or run.next_steps() or run.must_sign_off):
+    if Progress.of(run).is_done or not (run.chores or run.next_steps() or signing_off.is_due(run)):
         return []
     return [run.anchor] if "survey" in run.chores else _with_work(run)
 

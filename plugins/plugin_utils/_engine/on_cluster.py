@@ -11,7 +11,7 @@ from ...module_utils._errors import FleetError
 from .. import _platforms
 from .._action import FleetAction, in_check_mode
 from ..platform import Node, Nodes, Occupancy, Outcome, Platform, Site, Survey
-from . import acts, guard, markers, rolls, waiting
+from . import acts, guard, markers, rolls, signing_off, waiting
 from .context import Context
 from .run import NodeRun, Run
 from .steps import STEPS, is_supplied
@@ -35,8 +35,7 @@ def perform(run: Run, step: str, action: FleetAction, seconds: int = 0) -> Outco
     if STEPS[step].operation == "survey":
         return _survey(run, step, platform)
     if step == "sign_off":
-        run.flow.sign_off(run, platform.scheduler)
-        return Outcome()
+        return signing_off.perform(run, platform)
     if step in ("owe", "discharge"):
         platform.scheduler.remember(_OWED, dict.fromkeys((node.name for node in run.due(step)), step == "owe" or None))
         return Outcome(changed=True)

@@ -204,6 +204,9 @@ class Run:
     error: str = ""
     is_stopped: bool = False
     has_signed_off: bool = False
+    # What its notifications and metrics keep between steps; and its part of a sweep that AWX has sliced.
+    told: dict[str, Any] = field(default_factory=dict)
+    part: dict[str, Any] = field(default_factory=dict)
     # A schedule's run that has found nothing to do leaves no file.
     is_uneventful: bool = False
     artifacts: dict[str, Any] = field(default_factory=dict)
@@ -216,10 +219,6 @@ class Run:
     @property
     def works_as(self) -> str:
         return self.stage or self.workflow
-
-    @property
-    def must_sign_off(self) -> bool:
-        return not (self.check_mode or self.has_signed_off) and self.flow.signs_off(self)
 
     @property
     def needs(self) -> Needs:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from . import acts
+from . import acts, signing_off
 from .record import decide, stopping
 from .run import NodeRun, Run
 from .steps import STEPS
@@ -15,7 +15,7 @@ PAUSE = "pause"
 
 def next_step(run: Run) -> str:
     """Empty once nothing is left. An act on machines stands for its guard too, which they take in turns."""
-    return _for_nodes_or_chores(run) or "sign_off" * run.must_sign_off
+    return _for_nodes_or_chores(run) or "sign_off" * signing_off.is_due(run)
 
 
 def _for_nodes_or_chores(run: Run) -> str:

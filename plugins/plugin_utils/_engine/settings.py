@@ -137,7 +137,7 @@ def refine(settings: dict[str, Any], login_group: Iterable[str]) -> dict[str, An
     limits = Limits(*(_share(settings, name) for name in ("speed_warn", "speed_fail")))
     built_in = built_in_smoke_command(durations["smoke_timeout"])
     return {
-        **{name: value for name, value in settings.items() if name != "plan"},
+        **{name: value for name, value in settings.items() if name not in ("plan", "notify")},
         **durations,
         "max_unavailable": Budget(settings["max_unavailable"]).text,
         "sweep_max_failing": Budget(settings["sweep_max_failing"], variable="fleet_sweep_max_failing").text,

@@ -117,6 +117,20 @@ argument_specs:
         description: Adopt selected nodes that somebody else closed, replacing their reason.
         type: bool
         default: false
+      fleet_take_over_reasons:
+        description: Adopt only the nodes whose reason holds one of these texts, such as `Kill task failed`, in any letter case.
+        type: list
+        elements: str
+      fleet_max_faults:
+        description: >-
+          How many faults a node may have in how long. One that has more stays closed until a person clears it. See
+          C(docs/history.md#repeat-offenders).
+        type: raw
+        default: 2 in 7d
+      fleet_clear_faults:
+        description: Let `resume_nodes` open named nodes that are over `fleet_max_faults`, and count their faults anew.
+        type: bool
+        default: false
       fleet_hooks:
         description: Task files for `before_join`, `before_open`, `after_drain`, `after_leave`, `power_on` and `power_off`.
         type: dict
@@ -193,6 +207,15 @@ argument_specs:
         description: Where reports go on the control node.
         type: str
         default: fleet-reports
+      fleet_keep_reports:
+        description: Delete the reports, pages and plans there that are older than this, such as `30d`. By default all stay.
+        type: raw
+      fleet_metrics_file:
+        description: A file on the control node for node exporter's textfile collector. See C(docs/alerts.md#metrics).
+        type: str
+      fleet_notify:
+        description: Apprise URLs to send messages to. They are secrets. See C(docs/alerts.md#notifications).
+        type: raw
       fleet_save_baseline:
         description: A file on the control node where `preflight` or `benchmark_nodes` saves the profiles of the nodes that pass.
         type: str

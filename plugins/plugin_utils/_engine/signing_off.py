@@ -1,0 +1,24 @@
+"""A run's last step: what it leaves on the cluster for later runs. It is taken after an error too, and fails no run."""
+
+from __future__ import annotations
+
+from ...module_utils._errors import FleetError
+from .._history import keeping
+from ..platform import Outcome, Platform
+from .run import Run
+
+
+def is_due(run: Run) -> bool:
+    may = bool(run.supplied) and not (run.check_mode or run.has_signed_off)
+    return may and (run.flow.signs_off(run) or keeping.has_news(run))
+
+
+def perform(run: Run, platform: Platform) -> Outcome:
+    if run.flow.signs_off(run):
+        try:
+            run.flow.sign_off(run, platform.scheduler)
+        except FleetError as error:
+            run.note(f"Later runs will not know how this one went. {error.cause}")
+    if keeping.has_news(run):
+        keeping.write(run, platform.scheduler)
+    return Outcome()
