@@ -1,11 +1,12 @@
 """For unit tests of the hyperpod platform: the real drain logic over an imaginary Slurm."""
 
 import copy
+import time
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import despite_failures
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.marking import Marking
-from ansible_collections.gpufleet.cluster.plugins.module_utils._hyperpod import controller, slurm_nodes
+from ansible_collections.gpufleet.cluster.plugins.module_utils._hyperpod import controller, pause, slurm_nodes
 from ansible_collections.gpufleet.cluster.plugins.module_utils._lock import Lock
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import drain
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.model import Job, Node, Reservation
@@ -37,6 +38,8 @@ class KilledError(BaseException):
 
 class Site(Machines, action.Action):
     """HyperPod's agent, Slurm's client and the action that runs modules on the controller."""
+
+    has_waiting_jobs, paused_until = False, 0
 
     def __init__(self, folder):
         Machines.__init__(self)
@@ -107,6 +110,10 @@ class Site(Machines, action.Action):
             given = {key: options[key] for key in options.keys() & {"intent", "reason", "take_over", "markers"}}
             request = drain.Request(options["nodes"], options.get("state", "drained"), Marking("ann", **given))
             return drain.run(self, self._lock, request, False)
+        if module == "hyperpod_controller" and "pause" in options:
+            paused = options["pause"]["partitions"] * self.has_waiting_jobs
+            self.paused_until = (time.time() + pause.SECONDS) * bool(paused)
+            return {"paused": paused}
         if module == "hyperpod_controller" and options.keys() & {"fence", "adopt"}:
             return slurm_nodes.change(self, self._lock, options.get("fence", ()), options.get("adopt", {}), False)
         if module == "hyperpod_controller":

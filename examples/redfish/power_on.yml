@@ -8,3 +8,7 @@
   ansible.builtin.import_tasks: reset.yml
   vars: {redfish_reset: "On"}
   when: redfish_system.json.PowerState == 'Off'
+
+- name: Wait until it is on
+  ansible.builtin.import_tasks: system.yml
+  vars: {redfish_states: ["On"], redfish_seconds: 60}

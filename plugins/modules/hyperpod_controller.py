@@ -32,6 +32,11 @@ options:
         off, and that M(gpufleet.cluster.slurm_drain) lifts when it closes the node.
     type: list
     elements: str
+  pause:
+    description:
+      - A C(group) that grows, and its C(partitions). No job starts in those that have waiting ones, for 90 seconds or
+        until the group has no partitions here.
+    type: dict
   adopt:
     description:
       - For a cluster with no automatic recovery. By node name, the C(reason) that asks for one, and the C(marker) to
@@ -49,32 +54,37 @@ EXAMPLES = r"""
 RETURN = r"""
 cluster_arn:
   description: From resource_config.json.
-  returned: without O(fence) and O(adopt)
+  returned: without O(fence), O(pause) and O(adopt)
   type: str
 addresses:
   description: Each instance's address, by its id.
-  returned: without O(fence) and O(adopt)
+  returned: without O(fence), O(pause) and O(adopt)
   type: dict
 controller_group:
   description: From provisioning_parameters.json. Empty without that file.
-  returned: without O(fence) and O(adopt)
+  returned: without O(fence), O(pause) and O(adopt)
   type: str
 login_group:
   description: Likewise.
-  returned: without O(fence) and O(adopt)
+  returned: without O(fence), O(pause) and O(adopt)
   type: str
 departed:
   description: The list of deleted nodes.
-  returned: without O(fence) and O(adopt)
+  returned: without O(fence), O(pause) and O(adopt)
   type: list
   elements: str
 jobs:
   description: For each node of O(jobs_since) that has had any, its jobs with C(id), C(user) and C(state).
-  returned: without O(fence) and O(adopt)
+  returned: without O(fence), O(pause) and O(adopt)
   type: dict
 changed_nodes:
   description: The nodes that changed.
   returned: with O(fence) or O(adopt)
+  type: list
+  elements: str
+paused:
+  description: The partitions in which no job starts.
+  returned: with O(pause)
   type: list
   elements: str
 """
@@ -84,7 +94,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import _lock as lock
-from ..module_utils._hyperpod import controller, slurm_nodes
+from ..module_utils._hyperpod import controller, pause, slurm_nodes
 from ..module_utils._module import run_module
 from ..module_utils._slurm import client
 
@@ -94,11 +104,17 @@ ARGUMENT_SPEC: dict[str, Any] = {
     "departing": {"type": "list", "elements": "str", "default": []},
     "jobs_since": {"type": "dict", "default": {}},
     "fence": {"type": "list", "elements": "str"},
-    "adopt": {"type": "dict"},
+    **{name: {"type": "dict"} for name in ("pause", "adopt")},
 }
 
 
 def operate(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    if params["pause"]:
+        return (
+            {"changed": False, "paused": []}
+            if check_mode
+            else pause.ensure(client.Slurm(params["prefix"]), **params["pause"])
+        )
     if params["fence"] is not None or params["adopt"] is not None:
         slurm, held = client.Slurm(params["prefix"]), lock.Lock.from_params(params)
         return slurm_nodes.change(slurm, held, params["fence"] or (), params["adopt"] or {}, check_mode)
@@ -109,7 +125,7 @@ def operate(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
 
 
 def main() -> None:
-    apart = [(one, other) for one in ("fence", "adopt") for other in ("departing", "jobs_since")]
+    apart = [(one, other) for one in ("fence", "pause", "adopt") for other in ("departing", "jobs_since")]
     module = AnsibleModule(ARGUMENT_SPEC, mutually_exclusive=apart, supports_check_mode=True)
     run_module(module, lambda: operate(module.params, module.check_mode))
 

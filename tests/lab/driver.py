@@ -34,6 +34,11 @@ class Play:
         return (self.folder / "output").read_text()
 
     @property
+    def said(self):
+        """The output, however it was wrapped."""
+        return " ".join(self.output.split())
+
+    @property
     def report(self):
         (path,) = self.folder.glob("reports/*.json")
         return json.loads(path.read_text())
@@ -107,6 +112,20 @@ class Cluster:
 
     def play(self, playbook, *arguments, succeeds=True, **variables):
         return self.start(playbook, *arguments, **variables).finish(succeeds)
+
+    def scale(self, *arguments, until="", **variables):
+        """One pass; or as a schedule would, passes until one prints that text."""
+        plays = []
+
+        def passed():
+            plays.append(self.play("scale_nodes", *arguments, **variables))
+            return until in plays[-1].said
+
+        try:
+            wait_until(passed, repr(until), 120)
+        finally:
+            print(*(play.output for play in plays[-1:]))
+        return plays[-1]
 
     def module(self, name, *arguments, host="ctl", **options):
         """Run one module, and return its result whether it failed or not."""

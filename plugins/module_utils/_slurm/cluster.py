@@ -70,7 +70,7 @@ def read(slurm: Slurm, with_files: bool, resolve: Iterable[str], with_demand: bo
         "lock_holder": lock.holder(lock.DEFAULT_PATH),
         "pending": asdict(note),
     }
-    nodes, starved = holds.read(slurm, spared), {} if with_demand else _waiting_for_nodes(slurm)
+    nodes, starved = holds.read(slurm, spared), {} if with_demand else waiting_for_nodes(slurm)
     for node in nodes.values():
         node.wanted_by = next((starved[name] for name in node.partitions if name in starved), "")
     return {
@@ -83,7 +83,7 @@ def read(slurm: Slurm, with_files: bool, resolve: Iterable[str], with_demand: bo
     }
 
 
-def _waiting_for_nodes(slurm: Slurm) -> dict[str, str]:
+def waiting_for_nodes(slurm: Slurm) -> dict[str, str]:
     """By partition, a queued job that lacks nothing but nodes."""
     queue = slurm.run("squeue", "--all", "--noheader", "--states=PENDING", "--format=%i|%u|%P|%r").stdout
     rows = (line.split("|", 3) for line in queue.splitlines())

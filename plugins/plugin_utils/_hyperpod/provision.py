@@ -14,6 +14,7 @@ from ...module_utils._text import some
 from .. import _duration
 from . import findings, record
 from .arrivals import Arrivals, is_fenced
+from .pausing import Pause
 from .record import Record
 from .schedulers import Jobs
 from .site import Site, follow
@@ -36,6 +37,9 @@ class Provisioning:
         self._growth = self._growing(self._count, {"waited": True})
         self._shortfalls: list[str] = []
         self._arrivals = Arrivals(site.scheduler)
+        listed = self._view.listed
+        alike = [listed[name] for name in self._instances if name in listed] or listed.values()
+        self._pause = Pause(site.scheduler, self._group, {name for node in alike for name in node["groups"]})
         growth.check(self._view.cluster, self._group, self._count, site.protected_groups)
         self._record = record.load(site.api.tags(self._view.cluster), self._group)
 
@@ -75,7 +79,7 @@ class Provisioning:
         if is_due and not check_mode:
             self._watch()
         names, intruders = self._to_prove(check_mode)
-        notes = []
+        notes = list(self._pause.notes)
         if not (is_due or names or self._shortfalls):
             notes.append(f"{self._group} has {before} nodes, which is not below fleet_count={self._count}.")
         if self._target > before:
@@ -100,7 +104,12 @@ class Provisioning:
         first = f"grow {self._group} from {target} to {self._count} with {call} (capacity and permission not known yet)"
         if target >= self._count:
             first = f"finish the add to {self._group} that is under way"
-        return [first, "close each new node as it appears, then check, prove and open it (names not known yet)"]
+        pausing = ["if jobs wait in its partitions, start none there until the new nodes are closed"]
+        return [
+            first,
+            *pausing * (self._view.cluster.orchestrator == "slurm"),
+            "close each new node as it appears, then check, prove and open it (names not known yet)",
+        ]
 
     def _watch(self) -> None:
         api, cluster = self._site.api, self._view.cluster
@@ -111,7 +120,11 @@ class Provisioning:
             self._record = self._covering(starting)
             self._record.save(api, cluster, self._group)
         seconds = _duration.seconds(self._site.settings["hyperpod_timeout"], "fleet_hyperpod_timeout")
-        if waiting := follow(self._step, seconds):
+        try:
+            waiting = follow(self._step, seconds)
+        finally:
+            self._pause.end()
+        if waiting:
             self._shortfalls.append(
                 f"After {seconds} s: {some(f'{name}: {what}' for name, what in waiting.items())}. HyperPod goes on, and"
                 " opens the nodes that it gets. Run again to close and prove them."
@@ -132,7 +145,18 @@ class Provisioning:
         node = self._view.members.get(name)
         return bool(node and node["intent"] and not is_fenced(node))
 
+    def _pause_while_nodes_could_open(self) -> None:
+        found = {name: item for name, item in self._instances.items() if item.id and item.status != "Failure"}
+        members = self._view.members
+        is_found = any(name not in members or members[name]["open"] for name in found.keys() & self._new.keys())
+        is_held_up = self._view.cluster.busy and self._target < self._count
+        if is_found or (len(found) < self._count and not (is_held_up or self._shortfalls)):
+            self._pause.keep(is_found)
+        else:
+            self._pause.end()
+
     def _step(self) -> dict[str, str]:
+        self._pause_while_nodes_could_open()
         try:
             waiting = self._growth.step()
         except FleetError as error:
@@ -176,7 +200,7 @@ class Provisioning:
         }
         waiting = self._arrivals.close(due, self._site.scheduler.close)
         for name in due.keys() - waiting.keys():
-            due[name].update(intent="joining", reason="closed just now")
+            due[name].update(open=False, intent="joining", reason="closed just now")
         return waiting
 
     def _outstanding(self, name: str, instance: Instance) -> str:

@@ -41,6 +41,10 @@ class Scheduler:
         """Keep further jobs off nodes that are powering up for one, until `close` or `hold`. Only Slurm has such."""
         raise NotImplementedError
 
+    def pause(self, group: str, partitions: Sequence[str]) -> list[str]:
+        """Start no job in these for a while, if any waits there, and return those. Only Slurm can."""
+        return []
+
     def adopt(self, reasons: Mapping[str, Mapping[str, str]]) -> bool:
         """Swap each node's `reason` from the health agent for a `marker`, where a finding is a reason."""
         return False
@@ -101,6 +105,9 @@ class Slurm(Scheduler):
 
     def fence(self, names: Sequence[str]) -> None:
         self._run("hyperpod_controller", fence=list(names), **self._locking)
+
+    def pause(self, group: str, partitions: Sequence[str]) -> list[str]:
+        return list(self._run("hyperpod_controller", pause={"group": group, "partitions": list(partitions)})["paused"])
 
     def adopt(self, reasons: Mapping[str, Mapping[str, str]]) -> bool:
         return bool(self._run("hyperpod_controller", adopt=dict(reasons), **self._locking)["changed"])

@@ -1,4 +1,4 @@
-"""The autoscaling profile: Kubernetes with Prometheus, an adapter, and one worker that runs a GPU service."""
+"""The autoscaling profile: Kubernetes with Prometheus, an adapter, a worker with a GPU service, and a spare."""
 
 import json
 import subprocess
@@ -16,7 +16,7 @@ from .kubernetes_control_plane import kubectl
 from .kubernetes_tree import BUSYBOX, KubernetesTree
 from .machine import wait_until
 
-WORKER = Host("gpu01")
+WORKER, STANDBY = Host("gpu01"), Host("gpu03")
 GPUS, GPUS_PER_POD = 12, 4
 LOAD = f"{manifests.FOLDER}/load"
 _ADDRESSES = {"ctl": network.address(10), "gpu01": network.address(11)}
@@ -67,12 +67,13 @@ class AutoscalingProfile(kubernetes.KubernetesProfile):
 
     @property
     def groups(self):
-        return {"controllers": ("ctl",), "members": (WORKER.name,)}
+        return {"controllers": ("ctl",), "members": (WORKER.name,), "standby_nodes": (STANDBY.name,)}
 
     def prepare(self, hosts):
         super().prepare(hosts)
         control_plane.prepare(_FLAGS)
         nvidia.advertise(WORKER.folder / "gpus", GPUS)
+        nvidia.advertise(STANDBY.folder / "gpus", GPUS_PER_POD)
         for number, host in enumerate(hosts):
             for source in Path(manifests.__file__).parent.glob("*.py"):
                 host.put(f"{manifests.FOLDER}/{source.name}", source.read_text())
@@ -82,10 +83,10 @@ class AutoscalingProfile(kubernetes.KubernetesProfile):
 
     def start(self):
         with ThreadPoolExecutor() as pool:
-            worker = pool.submit(kubernetes_node.start, WORKER)
+            workers = pool.map(kubernetes_node.start, (WORKER, STANDBY))
             kubernetes_node.start(control_plane.HOST)
             control_plane.start()
-            worker.result()
+            list(workers)
         items = [kubernetes.DEVICE_PLUGIN, *manifests.stack(BUSYBOX, control_plane.SERVER, _ADDRESSES), _SERVICE]
         kubernetes.join(WORKER.name)
         kubectl("apply", "--filename=-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))

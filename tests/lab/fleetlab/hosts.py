@@ -8,8 +8,9 @@ from pathlib import Path
 from . import cgroups, network
 from .machine import STATE, LabError, run, wait_until, write
 
-# With --keep-unit, systemd-nspawn leaves a reboot to its caller, by the status 133.
-_MOUNT_AND_BOOT = 'mount -t overlay overlay -o "$1" "$2" && shift 2 && while "$@"; [ $? = 133 ]; do :; done'
+# With --keep-unit, systemd-nspawn leaves a reboot to its caller, by the status 133. A host is off while a file exists.
+_MOUNT_AND_BOOT = """mount -t overlay overlay -o "$1" "$2" && off=$3 && shift 3 &&
+while "$@"; [ $? = 133 ] || { [ -e "$off" ] && while [ -e "$off" ]; do sleep 0.2; done; }; do :; done"""
 
 
 @dataclass
@@ -37,7 +38,7 @@ class Host:
         # The overlay is mounted in a private namespace, so it ends with the host.
         argv = [
             *("unshare", "--mount", "sh", "-c", _MOUNT_AND_BOOT, "sh"),
-            *(f"lowerdir={':'.join(map(str, tree.layers))},upperdir={self.disk},workdir={work}", root),
+            *(f"lowerdir={':'.join(map(str, tree.layers))},upperdir={self.disk},workdir={work}", root, self._off),
             *("systemd-nspawn", "--boot", "--register=no", "--keep-unit", "--capability=all", "--console=passive"),
             *("--resolv-conf=off", "--link-journal=no", "--timezone=off", f"--machine={self.name}"),
             *(f"--directory={root}", f"--network-namespace-path={network.namespace_path(self.name)}"),
@@ -56,6 +57,25 @@ class Host:
             )
         write(self.folder / "launcher.pid", str(launcher.pid))
         write(self.folder / "init.pid", wait_until(lambda: self._first_init(launcher), f"{self.name} to boot"))
+
+    @property
+    def _off(self):
+        return self.folder / "off"
+
+    @property
+    def is_on(self):
+        return bool(self._init())
+
+    def power_off(self):
+        if self.is_on:
+            self._off.touch()
+            subprocess.run(self.command("systemctl", "poweroff"), capture_output=True)
+            launcher = (self.folder / "launcher.pid").read_text()
+            asleep = ["pgrep", "-P", launcher, "-x", "sleep"]
+            wait_until(lambda: subprocess.run(asleep, capture_output=True).stdout, f"{self.name} to be off")
+
+    def power_on(self):
+        self._off.unlink(missing_ok=True)
 
     def _first_init(self, launcher):
         if launcher.poll() is not None:

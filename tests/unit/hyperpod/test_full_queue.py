@@ -42,7 +42,12 @@ class Queue(Site):
             if time.time() > self._up_at[name]:
                 node.flags = [flag for flag in node.flags if flag != "POWERED_DOWN"]
             # A second job arrives only once the machine is up, and finds room.
-            if self.waiting and node.open and len(node.jobs) < (1 if node.asleep else 2):
+            if (
+                self.waiting
+                and node.open
+                and time.time() > self.paused_until
+                and len(node.jobs) < (1 if node.asleep else 2)
+            ):
                 self.waiting -= 1
                 self.started.append(name)
                 node.base = "MIXED"
@@ -56,6 +61,8 @@ class Queue(Site):
 
 @pytest.fixture
 def full(pod):
+    """Unless a test says that it `has_waiting_jobs`, they come just after each look for any."""
+
     def start(**options):
         site, server = pod(kind=Queue, **options)
         site.waiting, site.lifecycle = 100, {FIRST: 200, FIFTH: 200, SIXTH: 400}
@@ -66,6 +73,25 @@ def full(pod):
 
 def named(result):
     return {name: [job["user"] for job in jobs] for name, jobs in result["intruders"].items()}
+
+
+@pytest.mark.parametrize("continuous", [False, True])
+def test_jobs_that_wait_already_get_no_new_node_and_wait_only_until_it_is_closed(full, continuous):
+    site, _ = full(continuous=continuous)
+    site.has_waiting_jobs, pauses = True, []
+    site.meanwhile = lambda _module: pauses.append(bool(site.paused_until))
+    result = site.add(6)
+    assert (site.started, result["intruders"], result["provisioned"]) == ([], {}, [FIFTH, SIXTH])
+    assert (site.paused_until, 0 < sum(pauses) < len(pauses) / 4) == (0, True)
+    assert any(note.startswith("No job started in") for note in result["notes"])
+
+
+def test_jobs_do_not_wait_for_a_machine_that_aws_cannot_find(full):
+    site, _ = full(continuous=True)
+    site.has_waiting_jobs, site.capacity, began, ends = True, 0, time.time(), []
+    site.meanwhile = lambda _module: ends.append(site.paused_until)
+    assert site.add(5, hyperpod_timeout=900)["shortfall"]
+    assert began < max(ends) < began + 240
 
 
 @pytest.mark.parametrize("continuous", [False, True])

@@ -7,8 +7,8 @@ from functools import partial
 import pytest
 import yaml
 from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes.api import Api
-from lab import autoscaling_runner
-from lab.fleetlab.autoscaling import LOAD, WORKER
+from lab import autoscaling_runner, bmc
+from lab.fleetlab.autoscaling import GPUS_PER_POD, LOAD, STANDBY, WORKER
 from lab.fleetlab.kubernetes_control_plane import HOST, SERVER
 from lab.fleetlab.machine import CHECKOUT, wait_until
 from standins.autoscaling.manifests import ADAPTER_CONFIG, CRON_HPA
@@ -83,6 +83,28 @@ def test_the_deployment_follows_the_load_up_and_down(lab):
     WORKER.run("tee", LOAD, stdin="720")  # 60% on each GPU of three replicas, and 90% with two.
     wait_until(lambda: lab.get("deployment/triton")["status"].get("readyReplicas") == 3, "three replicas")
     WORKER.run("tee", LOAD, stdin="100")
+    wait_until(lambda: replicas(lab) == 1, "one replica")
+
+
+def test_the_nodes_follow_the_load_up_and_down(lab):
+    lab.kubectl("label", "node", WORKER.name, "pool=serving")
+    STANDBY.power_off()
+    sizing = {"fleet_group": "pool=serving", "fleet_hooks": bmc.HOOKS, "fleet_idle_for": 3}
+    sizing.update(fleet_kubernetes_resources={"nvidia.com/gpu": GPUS_PER_POD}, environment=lab.documented_credentials())
+    with bmc.standby(lab.scratch, STANDBY.name) as inventory:
+        WORKER.run("tee", LOAD, stdin="1100")  # Too much for the three replicas that the worker holds.
+        wait_until(lambda: "Unschedulable" in lab.kubectl("get", "pods", "--output=json"), "a pod that cannot run")
+        grown = lab.scale(*inventory, until="Decision: add gpu03", **sizing)
+        assert (grown.outcomes, "prove" in grown.report["nodes"]["gpu03"]["steps_done"]) == ({"gpu03": "added"}, True)
+        wait_until(lambda: lab.get("deployment/triton")["status"].get("readyReplicas") == 4, "four replicas")
+        lab.scale(*inventory, until="2 busy", **sizing)
+
+        (pod,) = lab.pods(node=STANDBY.name)  # Kubernetes would keep the replica that has a node to itself.
+        lab.kubectl("annotate", "pod", pod, "controller.kubernetes.io/pod-deletion-cost=-1")
+        WORKER.run("tee", LOAD, stdin="100")
+        shrunk = lab.scale(*inventory, until="Decision: give back gpu03", **sizing)
+        assert (shrunk.outcomes, shrunk.report["disturbed"]) == ({"gpu03": "removed"}, [])
+        assert (STANDBY.is_on, STANDBY.name in lab.nodes()) == (False, False)
     wait_until(lambda: replicas(lab) == 1, "one replica")
 
 

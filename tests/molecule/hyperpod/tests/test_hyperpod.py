@@ -144,17 +144,43 @@ def test_a_killed_shrink_takes_no_further_node_while_slurm_still_lists_the_first
 
 
 @pytest.mark.extended
+def test_a_group_follows_the_queue_and_no_job_gets_onto_an_unproven_node(cluster):
+    before = cluster.instances()
+    cluster.aws(linger=1, start_closed=[])
+    sizing = {"fleet_group": "gpu", "fleet_min": len(before), "fleet_max": len(before) + 1, "fleet_idle_for": 5}
+    running = {name: cluster.occupy(name) for name in before}
+    assert cluster.module_runs(cluster.scale("-vvv", until="no job waits", **sizing))["ctl"] <= 4  # Its first note.
+    assert cluster.module_runs(cluster.scale("-vvv", until="no job waits", **sizing)) == {"ctl": 3}
+    waiting = [cluster.submit("sleep 2", "--gres=gpu:2") for _ in range(2)]
+    grown = cluster.scale(until="Decision: grow gpu", **sizing)
+    (new,) = cluster.instances().keys() - before.keys()
+    assert (grown.outcomes, grown.report["disturbed"]) == ({new: "added"}, [])
+    for job in waiting:
+        cluster.wait_for_job(job, "COMPLETED")
+    started = cluster.sh("ctl", f"squeue -h -t all -w {new} --sort=-S -o %j").split()
+    assert started[:3] == ["wrap", "wrap", "gpufleet-smoke"]
+
+    assert cluster.scale(until=f"give back {new}", **sizing).outcomes == {new: "removed"}
+    assert (cluster.instances().keys(), cluster.aws()["violations"]) == (before.keys(), [])
+    assert "gpufleet" not in cluster.sh("ctl", "scontrol show reservation")
+    for name, job in running.items():
+        cluster.release(name, job)
+        cluster.wait_for_job(job, "COMPLETED")
+
+
+@pytest.mark.extended
 def test_growing_under_a_full_queue_with_a_slow_lifecycle_script_ends_no_job(cluster):
     before = cluster.instances()
     grow = {"fleet_group": "gpu", "fleet_count": len(before) + 1}
     running = {name: cluster.occupy(name) for name in before if cluster.is_open(name)}
     first, second = (cluster.submit("until [ -e /tmp/release-$SLURM_JOB_ID ]; do sleep 0.2; done") for _ in range(2))
     cluster.aws(slow_lifecycle=True, start_closed=list(WORKERS), delay=3)
-    # A watching run may close the node before Slurm hands it out, so the first one is killed.
+    # A watching run keeps the jobs off, so the first one is killed.
     play = cluster.start("add_nodes", **grow)
     wait_until(lambda: cluster.requests("UpdateCluster") or play.process.poll() is not None, "the request")
     assert cluster.requests("UpdateCluster"), play.output
     play.kill()
+    cluster.sh("ctl", "scontrol update ReservationName=gpufleet_arriving_gpu:dev EndTime=now+2")  # It ends by itself.
     wait_until(lambda: cluster.job_state(first) != "PENDING", "Slurm to give the coming node a job", 150)
     cluster.aws(delay=1)
     (new,) = cluster.instances().keys() - before.keys()
