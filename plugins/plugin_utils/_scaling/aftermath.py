@@ -19,19 +19,21 @@ def stake(run: Run, stock: Stock, decision: Decision) -> bool:
     """False if another pass has acted since this one read."""
     ledger, claim = stock.ledger, decision.claim
     stock.note_what_is_seen()
-    for key, old in stock.claims.items():
-        if key == decision.resumes or not (old.is_live or stock.left_of(old)):
+    for key, old in ledger.claims.items():
+        if key == decision.resumes or (old.group == stock.name and key not in stock.claims):
             ledger.put("claim", key, None)
-    for name in (name for name, setback in ledger.setbacks.items() if setback.is_forgotten):
-        ledger.put("setback", name, None)
-    group = replace(stock.group, rejects=stock.rejects, added=[])
-    if claim:
+    group = replace(stock.group, rejects=stock.rejects)
+    if claim:  # The tidying can wait for this, and spare the other passes a write.
+        for name in (name for name, setback in ledger.setbacks.items() if setback.is_forgotten):
+            ledger.put("setback", name, None)
+        group.added = []
         claim.begin()
         ledger.put("claim", run.id, claim)
         ledger.put("typical", stock.name, stock.typical)
         group.grown = claim.since if claim.doing == ADD else group.grown
         _note_machines(stock, claim)
-    ledger.put("group", stock.name, group)
+    if claim or group != stock.group:
+        ledger.put("group", stock.name, group)
     return ledger.save(run.id)
 
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from ...module_utils._errors import FleetError
@@ -29,8 +31,9 @@ class Decider:
     def __init__(self, stock: Stock, settings: dict[str, Any]) -> None:
         self._stock, self._settings, self._group = stock, settings, stock.group
         self._refuse_other_scalers()
-        self.most: int = settings["max"] if settings["max"] is not None else stock.size + len(stock.standing_by)
-        self._room = max(self.most - stock.size, 0)
+        self.ceiling: int | None = settings["max"]
+        self._most: int = settings["max"] if settings["max"] is not None else stock.size + len(stock.standing_by)
+        self._room = max(self._most - stock.size, 0)
         self._offered: list[Place] = []
         self._fitter, self.fit = self._fit(with_machines=False)
         # Work that suits no member may suit a machine.
@@ -53,7 +56,7 @@ class Decider:
             self._offered = [place for place in stock.machines if not stock.why_not(place.name)]
             aside = [place for place in stock.machines if stock.why_not(place.name)]
         self._usable = [replace(place) for place in stock.usable]
-        fitter = Fitter(self._usable, [*stock.out, *aside], self._offered, self.most if with_machines else stock.size)
+        fitter = Fitter(self._usable, [*stock.out, *aside], self._offered, self._most if with_machines else stock.size)
         return fitter, fitter.fit(stock.demand.work, self._room)
 
     def _unwanted(self) -> list[Place]:
@@ -66,7 +69,10 @@ class Decider:
 
     def decide(self) -> Decision:
         reasons = []
-        for choose in (self._give_back_rejects, self._resume, self._grow, self._shrink):
+        finishing: list[Callable[[], Decision]] = [self._give_back_rejects, partial(self._resume, REMOVE)]
+        sizing: list[Callable[[], Decision]] = [partial(self._resume, ADD), self._grow, self._shrink]
+        # A node that cannot be given back must not take every turn from those that can.
+        for choose in (*sizing, *finishing) if self._group.pauses[REMOVE].count else (*finishing, *sizing):
             decision = choose()
             if decision.claim:
                 return decision
@@ -81,17 +87,22 @@ class Decider:
     def _give_back_rejects(self) -> Decision:
         stock = self._stock
         names = list(filter(stock.selection.is_allowed, stock.rejects))
-        if not names or (stock.is_cloud and any(one.doing == ADD and one.is_live for one in stock.claims.values())):
+        if not names or (stock.is_cloud and self._is_at_work(ADD)):
             return Decision("")
         return self._unless_paused(Decision("as adding failed", Claim(stock.name, REMOVE, names)))
 
-    def _resume(self) -> Decision:
+    def _is_at_work(self, doing: str) -> bool:
+        return any(claim.doing == doing and claim.is_live for claim in self._stock.claims.values())
+
+    def _resume(self, doing: str) -> Decision:
         stock, why = self._stock, ""
-        for key, claim in stock.claims.items():
+        for key, claim in ((key, claim) for key, claim in stock.claims.items() if claim.doing == doing):
             if claim.is_live:
                 why = why or f"Another pass is at work to {claim}."
-            elif left := stock.left_of(claim):
-                decision = Decision("which an earlier pass began", left, key)
+            elif not all(map(stock.selection.is_allowed, claim.nodes)):
+                why = f"An earlier pass has yet to {claim}, which fleet_exclude or --limit prevents."
+            else:
+                decision = Decision("which an earlier pass began", replace(claim, tries=claim.tries + 1), key)
                 # Machines that arrive late take work with no proof, so the first look for them cannot wait.
                 is_urgent = stock.is_cloud and claim.doing == ADD and not claim.tries
                 if (decision := decision if is_urgent else self._unless_paused(decision)).claim:
@@ -111,8 +122,10 @@ class Decider:
         chosen = [*fit.bought, *others][: min(count, self._room)] if wanted else []
         if len(chosen) < fewest:
             return Decision(self._why_no_more(fewest if chosen else 1))
-        if stock.is_cloud and (any(claim.doing == ADD for claim in stock.claims.values()) or stock.is_coming(ORDERED)):
-            return Decision(f"More nodes must wait until the growth of {stock.name} that is under way has ended.")
+        # A cloud is ordered a size, so that must not be changing.
+        is_growing = any(claim.doing == ADD for claim in stock.claims.values()) or stock.is_coming(ORDERED)
+        if stock.is_cloud and (is_growing or self._is_at_work(REMOVE)):
+            return Decision(f"More nodes must wait until the size of {stock.name} has stopped changing.")
         claim = Claim(stock.name, ADD, sorted(place.name for place in chosen))
         claim = replace(claim, nodes=[], size=stock.size + len(chosen)) if stock.is_cloud else claim
         return self._unless_paused(Decision(self._why_more(chosen), claim))
@@ -128,14 +141,17 @@ class Decider:
     def _why_no_more(self, fewest: int) -> str:
         if fewest > 1:
             return f"Fewer than fleet_acceptance_min_nodes={fewest} nodes can be added."
-        if not self._room and self._settings["max"] is not None:
-            return f"{self._stock.name} cannot grow, as it is at fleet_max={self.most}."
+        if not self._room and self.ceiling is not None:
+            return f"{self._stock.name} cannot grow, as it is at fleet_max={self.ceiling}."
         if self._offered and self.fit.unserved:
             return "More nodes would start no job before running ones end."
         return f"{self._stock.name} cannot grow, as no standby machine that suits it is free."
 
     def _shrink(self) -> Decision:
         stock, now, idle_for = self._stock, clock.now(), self._settings["idle_for"]
+        # What another pass takes away would count for fleet_min here, and hold the services of these nodes.
+        if self._is_at_work(REMOVE) or (stock.is_cloud and self._is_at_work(ADD)):
+            return Decision("")
         idle = [place for place in self._usable if stock.since.get(place.name, ("",))[0] == "idle"]
         kept = {place.name: why for place in idle if (why := self._why_kept(place))}
         due = sorted((place for place in idle if place.name not in kept), key=lambda one: stock.idle_since(one.name))
@@ -151,7 +167,7 @@ class Decider:
         alike: dict[str, list[str]] = {}
         for name, why in kept.items():
             alike.setdefault(why, []).append(name)
-        said = [f"{_hostlist.fold(names)} is idle, and stays {why}." for why, names in alike.items()]
+        said = [f"It keeps {_hostlist.fold(names)} idle {why}." for why, names in alike.items()]
         return Decision(" ".join(said[:5]))
 
     def _why_kept(self, place: Place) -> str:
@@ -159,15 +175,15 @@ class Decider:
         if place.wanted_by:
             return f"for {place.wanted_by}"
         if not (stock.is_cloud or place.name in stock.hosts):
-            return "as it is not in standby_nodes"
+            return "as only standby_nodes are given back"
         if not stock.selection.is_allowed(place.name):
-            return "as it is not selected"
-        if member.reserved or member.spared or member.wont_hold:
-            return (
-                f"as {member.spared or 'it is reserved or asked for'}" if not member.wont_hold else "as no drain holds"
-            )
+            return "for fleet_exclude or --limit"
+        if member.wont_hold:
+            return "as no drain would hold"
+        if member.spared or member.reserved:
+            return f"as {member.spared}" if member.spared else "for a reservation or a job that names nodes"
         if stock.why_not(place.name):
-            return f"as it is {stock.why_not(place.name)}"
+            return f"while {stock.why_not(place.name)}"
         goes_at = stock.idle_since(place.name) + self._settings["idle_for"]
         return f"until {clock.text(goes_at)}" if clock.now() < goes_at else ""
 
@@ -189,7 +205,7 @@ class Decider:
             elif not room.has([member]):
                 kept[place.name] = f"as fleet_max_unavailable={budget.text} has no room"
             elif not self._fitter.move_out(place, stock.demand.tenants.get(place.name, ())):
-                kept[place.name] = "as its services would fit nowhere else"
+                kept[place.name] = "for services that would fit nowhere else"
             else:
                 room.take([member])
                 kinds[_kind(member)] -= 1

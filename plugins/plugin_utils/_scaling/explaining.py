@@ -20,7 +20,7 @@ def facts(stock: Stock, decider: Decider, decision: Decision) -> dict[str, str]:
         "Never fits": some(
             (work.name + f" and {work.count - 1} like it" * (work.count > 1) for work in decider.fit.never), 5
         ),
-        "Supply": _supply(stock, decider.most),
+        "Supply": _supply(stock, decider.ceiling),
         "Decision": said,
     }
     return {label: text for label, text in found.items() if text}
@@ -40,12 +40,12 @@ def _demand(fit: Fit) -> str:
     return f"{total:,} waiting job{'s' * (total > 1)}: {_counted(counts)}" if total else "no job waits for a node"
 
 
-def _supply(stock: Stock, most: int) -> str:
+def _supply(stock: Stock, ceiling: int | None) -> str:
     def state(member: Member) -> str:
         return "idle" if is_idle(member) else "busy" if member.in_service else "out of service"
 
     states = Counter(state(member) for name, member in stock.members.items() if not stock.is_coming(name))
     counts = _counted({**{key: states[key] for key in ("busy", "idle", "out of service")}, "coming": len(stock.coming)})
     standby = _counted(Counter(stock.why_not(name) or "free" for name in stock.standing_by)) or "none"
-    size = f"{stock.size:,} of at most {most:,} nodes" + f": {counts}" * bool(counts)
-    return size + f"; on standby: {standby}" * (not stock.is_cloud)
+    size = f"{stock.size:,} node{'s' * (stock.size != 1)}" + f" of at most {ceiling}" * (ceiling is not None)
+    return size + f": {counts}" * bool(counts) + f"; on standby: {standby}" * (not stock.is_cloud)

@@ -48,8 +48,9 @@ class Fitter:
     def __init__(self, usable: Sequence[Place], others: Sequence[Place], on_offer: Sequence[Place], most: int) -> None:
         """`others` take no work now, and could one day. The group may have `most` nodes."""
         self._usable, self._on_offer, self._most = list(usable), list(on_offer), most
-        self._every = [*usable, *others, *on_offer]
+        self._every, self._offered = [*usable, *others, *on_offer], set(on_offer)
         self._accepting: dict[str, set[Place]] = {}
+        self._sizes: dict[str, Counter[tuple[bool, tuple[tuple[str, int], ...]]]] = {}
         # Some work suits only other groups' nodes.
         self.passed_over = False
 
@@ -57,29 +58,42 @@ class Fitter:
         """With at most `room` more nodes."""
         found = Fit()
         for work in queue:
-            holds = self._when_empty(work)
-            ours = sorted((count for place, count in holds.items() if place.in_group), reverse=True)[: self._most]
-            if sum(ours) + sum(count for place, count in holds.items() if not place.in_group) < work.parts:
+            ours, others = self._when_empty(work)
+            if ours + others < work.parts:
                 self._try_one(work, found, room)
             elif ours:
-                self._place(work, [place for place in self._usable if place in holds], found, room)
+                self._place(work, found, room)
             else:
                 self.passed_over = True
         return found
 
     def _accepts(self, work: Work) -> set[Place]:
-        key = json.dumps([work.terms, work.tolerations])
-        if key not in self._accepting:
+        if (key := _constraints(work)) not in self._accepting:
             self._accepting[key] = {place for place in self._every if not place.is_vague and _admits(place, work)}
         return self._accepting[key]
 
-    def _when_empty(self, work: Work) -> dict[Place, int]:
-        """How many of a job's parts each could hold."""
-        counts = ((place, _parts(work, place.shape.resources)) for place in self._accepts(work))
-        return {place: count for place, count in counts if count}
+    def _when_empty(self, work: Work) -> tuple[int, int]:
+        """How many of a job's parts the group could hold, and the other groups. Most nodes are alike."""
+        if (key := _constraints(work)) not in self._sizes:
+            self._sizes[key] = Counter(
+                (one.in_group, tuple(one.shape.resources.items())) for one in self._accepts(work)
+            )
+        ours, others = list[int](), 0
+        for (in_group, resources), nodes in self._sizes[key].items():
+            if in_group:
+                ours += [_parts(work, dict(resources))] * nodes
+            else:
+                others += _parts(work, dict(resources)) * nodes
+        return sum(sorted(ours, reverse=True)[: self._most]), others
 
-    def _place(self, work: Work, places: list[Place], found: Fit, room: int) -> None:
-        offered = [place for place in self._on_offer if place in self._accepts(work) and _room(work, place)]
+    def _with_room(self, work: Work, places: list[Place]) -> list[Place]:
+        for name, amount in work.resources.items():
+            places = [place for place in places if place.free.get(name, 0) >= amount] if amount else places
+        accepting = self._accepts(work)
+        return [place for place in places if place in accepting and _room(work, place)]
+
+    def _place(self, work: Work, found: Fit, room: int) -> None:
+        places, offered = self._with_room(work, self._usable), self._with_room(work, self._on_offer)
         for done in range(work.count):
             shares = dict(_share_out(work, places, offered[: max(room - len(found.bought), 0)]))
             if sum(shares.values()) < work.parts:
@@ -124,12 +138,12 @@ class Fitter:
             found.never.append(work)
 
     def move_out(self, place: Place, tenants: Iterable[Work]) -> bool:
-        """Take it away, if its services fit on the other nodes."""
-        others = [other for other in self._usable if other is not place]
+        """Take it away, if its services fit on the other nodes. A pass that gives back buys nothing."""
+        others = [other for other in self._usable if other is not place and other not in self._offered]
         before = {other: (other.free, other.is_empty, other.wanted_by) for other in others} if tenants else {}
         for work in tenants:
             for _copy in range(work.count):
-                shares = dict(_share_out(work, filter(self._accepts(work).__contains__, others), ()))
+                shares = dict(_share_out(work, self._with_room(work, others), ()))
                 if sum(shares.values()) < work.parts:
                     for other, was in before.items():
                         other.free, other.is_empty, other.wanted_by = was
@@ -138,6 +152,10 @@ class Fitter:
                     _take(work, other, count)
         self._usable = others
         return True
+
+
+def _constraints(work: Work) -> str:
+    return json.dumps([work.terms, work.tolerations])
 
 
 def _admits(place: Place, work: Work) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -35,7 +36,9 @@ class Stock:
         self.selection = Selection(run, survey, source.context())
         self.hosts = {} if self.is_cloud else {self.selection.name_of(host): host for host in run.settings["standby"]}
         self.group = ledger.groups.get(self.name, Group())
-        self.claims = {key: claim for key, claim in ledger.claims.items() if claim.group == self.name}
+        self._elsewhere = [claim for claim in ledger.claims.values() if claim.group != self.name]
+        own = ((key, claim) for key, claim in ledger.claims.items() if claim.group == self.name)
+        self.claims = {key: left for key, claim in own if (left := claim if claim.is_live else self._left_of(claim))}
         # A member that a pass is adding may not have what puts it into its group yet.
         self._added = {name for claim in self.claims.values() if claim.doing == ADD for name in claim.nodes}
         self.members = {
@@ -44,7 +47,7 @@ class Stock:
             if (self.name in member.groups or name in self._added)
             and not (member.dormant or self.selection.is_protected(name))
         }
-        self._taken = {name for claim in ledger.claims.values() for name in claim.nodes}
+        self._taken = {name for claim in (*self.claims.values(), *self._elsewhere) for name in claim.nodes}
         self._taken.update(name for group in ledger.groups.values() for name in group.rejects)
         self.starting = sorted(self._added - survey.members.keys())
         self._undelivered = max(self.demand.ordered - len(self.members) - len(self.demand.failed), 0)
@@ -103,7 +106,20 @@ class Stock:
             for member in self.survey.members.values()
             if member.in_service and member.name in self.demand.shapes
         ]
-        return [*sorted(found, key=lambda place: (place.in_group, place.is_empty)), *self.coming]
+        found.sort(key=lambda place: (place.in_group, place.is_empty))
+        return [*found, *self._coming_elsewhere(), *self.coming]
+
+    def _coming_elsewhere(self) -> Iterator[Place]:
+        """Work that suits two groups must not get a node from each."""
+        for claim in (claim for claim in self._elsewhere if claim.doing == ADD and claim.is_live):
+            shape, members = self.ledger.typical.get(claim.group, Shape()), self.survey.members
+            ordered = claim.size - sum(claim.group in one.groups and not one.never_opened for one in members.values())
+            names = [
+                name
+                for name in claim.nodes
+                if name not in self.members and (name not in members or members[name].never_opened)
+            ]
+            yield from (replace(Place.empty(name, shape), in_group=False) for name in (*names, *[ORDERED] * ordered))
 
     def _place(self, member: Member) -> Place:
         shape = self.demand.shapes[member.name]
@@ -138,23 +154,24 @@ class Stock:
         members, claims = self.survey.members, self.claims.values()
         unwanted = [name for name in self.group.rejects if name in members and members[name].never_opened]
         unjoined = [name for name in self.group.rejects if name not in members and name in self.hosts]
-        strays = [n for n in self.group.added if n in members and n not in self.members and is_idle(members[n])]
+        added = self.group.added if clock.now() < self.group.grown + USUAL_SECONDS else []
+        strays = [name for name in added if name in members and name not in self.members and is_idle(members[name])]
         unfound = self.demand.unfound if any(claim.doing == ADD and not claim.host for claim in claims) else []
         taken = {name for claim in claims if claim.doing != ADD for name in claim.nodes}
         return sorted({*unwanted, *unjoined, *strays, *self.demand.failed, *unfound} - taken)
 
-    def left_of(self, claim: Claim) -> Claim | None:
+    def _left_of(self, claim: Claim) -> Claim | None:
         """What remains to be done of a claim whose pass has ended."""
         members = self.survey.members
 
         def is_begun(name: str) -> bool:
             if name not in members:
                 return name in self.hosts or (claim.doing != ADD and name in self.survey.remnants)
-            return _is_joining(members[name]) if claim.doing == ADD else members[name].intent == "removing"
+            return _is_unproven(members[name]) or (claim.doing != ADD and members[name].intent == "removing")
 
-        nodes = [name for name in claim.nodes if is_begun(name) and self.selection.is_allowed(name)]
+        nodes = list(filter(is_begun, claim.nodes))
         is_growth = self.is_cloud and claim.doing == ADD
-        return replace(claim, nodes=nodes, tries=claim.tries + 1) if nodes or is_growth else None
+        return replace(claim, nodes=nodes) if nodes or is_growth else None
 
     @property
     def standing_by(self) -> list[str]:
@@ -170,7 +187,7 @@ class Stock:
     def machines(self) -> list[Place]:
         """The standby machines that suit the group, the smallest first. Reading their variables is slow."""
         shapes = ((name, self._expected(name)) for name in self.standing_by if self.selection.is_allowed(name))
-        found = [Place.empty(name, shape) for name, shape in shapes if shape and self._is_wanted(name, shape)]
+        found = [Place.empty(name, shape) for name, shape in shapes if shape and self._is_wanted(name)]
 
         def rank(place: Place) -> tuple[int, bool, int]:
             setback = self.ledger.setbacks.get(place.name)
@@ -190,11 +207,13 @@ class Stock:
         node = Node(name, is_member=False, host=self.hosts[name], settings=own)
         return self._source.platform.scheduler.expect(node, like, self.demand)
 
-    def _is_wanted(self, name: str, shape: Shape) -> bool:
-        """Where the shape is only a guess, the machine itself answers fleet_select once it is on."""
+    def _is_wanted(self, name: str) -> bool:
+        """One that has never been a member answers fleet_select once it is on."""
+        if not (self._run.settings["select"] and (known := self.ledger.offers.get(name))):
+            return True
         catalogue = Catalogue(self._run.settings["capabilities"])
-        request, known = capabilities.request_of(self._run, catalogue), self.ledger.offers.get(name)
-        return not (request and known and request.objection(catalogue.of_member(**known)))
+        request = capabilities.request_of(self._run, catalogue)
+        return not (request and request.objection(catalogue.of_member(**known)))
 
 
 def is_idle(member: Member) -> bool:
@@ -205,6 +224,9 @@ def _has_work(member: Member) -> bool:
     return bool(member.busy or member.jobs)
 
 
+def _is_unproven(member: Member) -> bool:
+    return member.never_opened and not any(map(member.flagged, (HELD, FOR_REPAIR, FOR_A_PLAY)))
+
+
 def _is_joining(member: Member) -> bool:
-    is_other_work = any(map(member.flagged, (HELD, FOR_REPAIR, FOR_A_PLAY)))
-    return member.never_opened and member.intent != "failed" and not is_other_work
+    return _is_unproven(member) and member.intent != "failed"

@@ -49,6 +49,8 @@ class Scale(Workflow):
         for _attempt in range(_ATTEMPTS):
             ledger = Ledger(source.platform.scheduler)  # First, so that no survey is older than what it goes with.
             stock = Stock(run, source, source.survey(), ledger)
+            if run.excluded:  # A misspelt name is refused before anything is claimed.
+                Selection(replace(run, nodes={}), stock.survey, source.context()).select()
             decider = Decider(stock, run.settings)
             decision = _as_planned(run, decider.decide())
             if run.check_mode or aftermath.stake(run, stock, decision):
