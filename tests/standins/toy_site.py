@@ -19,7 +19,7 @@ class ToySite:
         for module, result in results.items():
             (folder / f"{module}.json").write_text(result)
         self.hosts = [*nodes, "new", "ctl"]
-        self.environment = {}
+        self.environment, self.groups = {}, {}
         self.variables = {
             "ansible_connection": "standin",
             "ansible_python_interpreter": "/usr/bin/python3",
@@ -49,6 +49,9 @@ class ToySite:
         content["nodes"][name].update(values)
         self.file.write_text(json.dumps(content))
 
+    def set_queue(self, queue):
+        self.file.write_text(json.dumps({**json.loads(self.file.read_text()), "queue": queue}))
+
     def start_job(self, name, **more):
         self.change(name, jobs=[{"id": "7", "user": "ada", "state": "RUNNING", "ends": "", **more}])
 
@@ -60,7 +63,9 @@ class ToySite:
         """A playbook of ours by its name, or a list of plays. The variables go without their prefix `fleet_`."""
         is_ours = isinstance(playbook, str)
         path = CHECKOUT / f"playbooks/{playbook}.yml" if is_ours else self.write("site.yml", playbook)
-        inventory = self.write("hosts.json", {"all": {"hosts": dict.fromkeys(self.hosts), "vars": self.variables}})
+        groups = {name: {"hosts": dict.fromkeys(hosts)} for name, hosts in self.groups.items()}
+        everything = {"hosts": dict.fromkeys(self.hosts), "vars": self.variables}
+        inventory = self.write("hosts.json", {"all": everything, **groups})
         extra = json.dumps({f"fleet_{name}": value for name, value in variables.items()})
         environment = {
             **{key: value for key, value in os.environ.items() if not key.startswith(("ANSIBLE_", "PYTHONPATH"))},

@@ -137,11 +137,13 @@ class Modules:
         return {"ping": "pong"}
 
     def command(self, options):
-        """After `unplug`, the host is unreachable."""
+        """After `unplug`, the host is unreachable. `power on HOST` and `power off HOST` are for its BMC."""
         words = options.get("argv") or options["_raw_params"].split()
         if words == ["unplug"]:
             save(f"{self._host}.unplugged", True)
             raise AnsibleConnectionFailure("Connection closed")
+        if words[0] == "power":
+            switch(words[2], is_on=words[1] == "on")
         log("events", " ".join([self._host, "runs", *(word for word in words if "\n" not in word)]))
         return {"changed": True, "rc": 0, "stdout": "", "stderr": ""}
 
@@ -234,8 +236,16 @@ def boot_id(host):
     return load(f"{host}.boot", str(uuid.uuid5(uuid.NAMESPACE_URL, host)))
 
 
+def switch(host, is_on):
+    """A machine that has just got power misses the first connection, as it is still booting."""
+    if is_on and load(f"{host}.unplugged", False):
+        save(f"{host}.boot", str(uuid.uuid4()))
+        save(f"{host}.booting", True)
+    save(f"{host}.unplugged", not is_on)
+
+
 def run_command(host, command):
-    """Those of ansible.builtin.reboot."""
+    """Those of ansible.builtin.reboot, and of the wait for a boot."""
     if "/sbin/shutdown -r" in command:
         log("events", f"reboot {host}")
         save(f"{host}.boot", str(uuid.uuid4()))
@@ -280,6 +290,9 @@ class Connection(ConnectionBase):
         started, host = time.process_time(), self.get_option("host")
         if load(f"{host}.unplugged", False):
             raise AnsibleConnectionFailure("No route to host")
+        if load(f"{host}.booting", False):
+            save(f"{host}.booting", False)
+            raise AnsibleConnectionFailure("Connection refused")
         try:
             printed = run_module(host, in_data) if in_data else run_command(host, cmd)
         except AnsibleConnectionFailure:

@@ -1,7 +1,8 @@
 """The platform example.toy.toy. Its cluster is the JSON file that `toy_file` names, and its controller is localhost.
 
-{"nodes": {"n1": {"gpus": 8, "reason": "", "jobs": []}}}
+{"nodes": {"n1": {"gpus": 8, "reason": "", "jobs": []}}, "queue": {"job 7 (ada)": 4}}
 
+The queue has the GPUs that each waiting job asks for.
 A node with a reason is closed. Operations run on the control node, so only Site.run reaches another host.
 """
 
@@ -44,6 +45,14 @@ class Cluster:
         for node in nodes:
             if self.site.settings["take_over"] or not self.members[node.name].foreign:
                 self.nodes[node.name]["reason"] = node.marker["text"]
+
+    def demand(self) -> fleet.Demand:
+        """A job has its node to itself. A shape with no `cpu` would stand for an unknown machine."""
+        queue = self.content.get("queue", {})
+        return fleet.Demand(
+            work=[fleet.Work(name, {"gpu": gpus}, exclusive=True) for name, gpus in queue.items()],
+            shapes={name: fleet.Shape({"cpu": 1000, "gpu": member.gpus}) for name, member in self.members.items()},
+        )
 
     def busy(self, nodes: fleet.Nodes) -> fleet.Jobs:
         return {name: jobs for name in nodes.names if (jobs := self.nodes.get(name, {}).get("jobs"))}
@@ -88,7 +97,8 @@ def locked(site: fleet.Site) -> Iterator[Cluster]:
 class ToyScheduler(fleet.Scheduler):
     def survey(self) -> fleet.Survey:
         with locked(self.site) as cluster:
-            return fleet.Survey(members=cluster.members, cluster={"name": "toy"})
+            demand = cluster.demand() if self.needs.demand else None
+            return fleet.Survey(members=cluster.members, cluster={"name": "toy"}, groups=["gpu"], demand=demand)
 
     def close(self, nodes: fleet.Nodes) -> fleet.Occupancy:
         with locked(self.site) as cluster:
