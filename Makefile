@@ -79,7 +79,7 @@ bench: setup lab-packages browser-packages
 	for pair in slurm:preflight slurm-static-configless:slurm_scale slurm-wide:adding kubernetes:drain; do \
 		$(LAB) up $${pair%:*} && $(LAB) run env $(TEST_PATH) python tests/bench/$${pair#*:}.py || missed=1; \
 	done; $(LAB) down; \
-	for name in layout growth inventory page search hosts rolling; do $(TEST_PATH) python tests/bench/$$name.py || missed=1; done; exit $$missed
+	for name in layout growth inventory page search hosts rolling scaling; do $(TEST_PATH) python tests/bench/$$name.py || missed=1; done; exit $$missed
 
 docs: setup
 	python tools/write_docs.py

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 HOST, ENGINE = "plugins/module_utils", "plugins/plugin_utils/_engine"
 WORKFLOWS, PLATFORMS = "plugins/plugin_utils/_workflows", "plugins/plugin_utils/_platforms"
-INTERLEAVING = "fleet/test_interleaving.py"
+SCALING, INTERLEAVING = "plugins/plugin_utils/_scaling", "fleet/test_interleaving.py"
 
 
 @dataclass(frozen=True)
@@ -149,6 +149,20 @@ _BY_PROMISE = {
          'if run.carried["nodes"] is None:', "if True:", "speed"),
         ("a run that is cut short leaves no report", f"{ENGINE}/ending.py",
          "atexit.register(_end_unreported)", "pass", "fleet/test_through_ansible.py"),
+    ],
+    "The size follows the demand": [
+        ("the scaler buys what is coming again", f"{SCALING}/stock.py",
+         "*self._coming_elsewhere(), *self.coming]", "*self._coming_elsewhere()]", "scaling/test_growing.py"),
+        ("the scaler's claim is no compare-and-set", f"{SCALING}/ledger.py",
+         ', {"serial": self._entries.get("serial")})', ")", "scaling/test_growing.py"),
+        ("the scaler gives back what a job gathers", f"{SCALING}/fitting.py",
+         "for place in places if place.is_empty)", "for place in places if False)", "scaling/test_giving_back.py"),
+        ("the scaler waits for a job that has just begun", f"{WORKFLOWS}/scale.py",
+         "if now.trusted and (now.busy or now.jobs):", "if False:", "scaling/test_giving_back.py"),
+        ("the scaler's pause does not grow", f"{SCALING}/ledger.py",
+         "first * 2 ** min(count, 20)", "first", "scaling/test_failures.py"),
+        ("the scaler forgets a killed pass's work", f"{SCALING}/stock.py",
+         "nodes = list(filter(is_begun, claim.nodes))", "nodes = []", "scaling/test_kills.py"),
     ],
 }
 # fmt: on
