@@ -132,7 +132,7 @@ class Decider:
 
     def _why_more(self, chosen: list[Place]) -> str:
         if chosen[0] in self.fit.bought:
-            return f"for {chosen[0].wanted_by}" + " and more" * (self.fit.needing > 1)
+            return f"for work such as {chosen[0].wanted_by}"
         is_too_small = sum(place.in_group for place in self._usable) < self._settings["min"]
         return (
             f"for fleet_min={self._settings['min']}" if is_too_small else f"for fleet_spare={self._settings['spare']}"

@@ -45,7 +45,8 @@ def _supply(stock: Stock, ceiling: int | None) -> str:
         return "idle" if is_idle(member) else "busy" if member.in_service else "out of service"
 
     states = Counter(state(member) for name, member in stock.members.items() if not stock.is_coming(name))
-    counts = _counted({**{key: states[key] for key in ("busy", "idle", "out of service")}, "coming": len(stock.coming)})
+    others = {"coming": len(stock.coming), "failed": len(stock.demand.failed)}
+    counts = _counted({**{key: states[key] for key in ("busy", "idle", "out of service")}, **others})
     standby = _counted(Counter(stock.why_not(name) or "free" for name in stock.standing_by)) or "none"
     size = f"{stock.size:,} node{'s' * (stock.size != 1)}" + f" of at most {ceiling}" * (ceiling is not None)
     return size + f": {counts}" * bool(counts) + f"; on standby: {standby}" * (not stock.is_cloud)

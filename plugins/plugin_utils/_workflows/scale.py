@@ -145,7 +145,9 @@ class GiveBack(_OfAPass, Remove):
     def route_stranger(self, planner: Planner, node: NodeRun) -> None:
         super().route_stranger(planner, node)
         if last := route(planner.run, node, "power_off"):
-            node.steps, node.outcome, node.detail = [*node.steps, *last], "removed", "it was no member"
+            node.steps, node.outcome = [*node.steps, *last], "removed"
+        if node.outcome == "removed":  # It may never have joined.
+            node.detail = "it was no member, so only its machine is given back"
 
     def reconsider(self, run: Run, pairs: list[tuple[NodeRun, Member]]) -> None:
         """One that got work as it was closed was in service a moment ago, so it needs no check."""

@@ -18,7 +18,7 @@ def test_a_growth_says_what_for(site):
         "Not demand:   4 held",
         "Never fits:   job 4 (alice) and 1 like it",
         "Supply:       1 node: 1 busy; on standby: 4 free",
-        "Decision:     add s[1-2], for job 2 (alice) and more.",
+        "Decision:     add s[1-2], for work such as job 2 (alice).",
     ]
 
 
