@@ -52,7 +52,7 @@ _BY_PROMISE = {
         ("a node is set down under a job that slipped in", f"{HOST}/_slurm/drain.py",
          "if planned.down and not request.force:", "if False:", "slurm"),
         ("a reboot is not guarded", f"{ENGINE}/run.py",
-         "if step not in acts.ALL or", 'if step == "reboot" or step not in acts.ALL or', "fleet"),
+         "if not is_guarded or", 'if step == "reboot" or not is_guarded or', "fleet"),
         ("the guard ignores the scheduler's jobs", f"{ENGINE}/guard.py",
          'node.name in outcome.busy:', "False:", "fleet"),
         ("the guard ignores the machine's work", f"{ENGINE}/guard.py", 'work=result["work"]', "work=[]", "fleet"),
