@@ -49,6 +49,8 @@ class Scale(Workflow):
         for _attempt in range(_ATTEMPTS):
             ledger = Ledger(source.platform.scheduler)  # First, so that no survey is older than what it goes with.
             stock = Stock(run, source, source.survey(), ledger)
+            if run.excluded:  # A misspelt name is refused before anything is claimed.
+                Selection(replace(run, nodes={}), stock.survey, source.context()).select()
             decider = Decider(stock, run.settings)
             decision = _as_planned(run, decider.decide())
             if run.check_mode or aftermath.stake(run, stock, decision):
@@ -143,7 +145,9 @@ class GiveBack(_OfAPass, Remove):
     def route_stranger(self, planner: Planner, node: NodeRun) -> None:
         super().route_stranger(planner, node)
         if last := route(planner.run, node, "power_off"):
-            node.steps, node.outcome, node.detail = [*node.steps, *last], "removed", "it was no member"
+            node.steps, node.outcome = [*node.steps, *last], "removed"
+        if node.outcome == "removed":  # It may never have joined.
+            node.detail = "it was no member, so only its machine is given back"
 
     def reconsider(self, run: Run, pairs: list[tuple[NodeRun, Member]]) -> None:
         """One that got work as it was closed was in service a moment ago, so it needs no check."""
