@@ -105,21 +105,20 @@ def product(jobs, folder):
     site, coming, submitted, booting = Standby(str(hook), FIXED, STANDBY), list(jobs), [], []
     spare = set(site.groups["standby_nodes"])
 
-    def go_on(run, steps):
-        if "boot" in steps:
-            booting.append((site.time + BOOT, run, steps))
-        assert not report.failures(run), report.failures(run)
-
     for now in range(0, WEEK, TICK):
         while coming and coming[0].at <= now:
             job = coming.pop(0)
             submitted += site.submit(1, job.gpus, job.nodes, job.length)
         while booting and booting[0][0] <= site.time:
-            go_on(*booting.pop(0)[1:])
+            _at, run, steps = booting.pop(0)
+            assert list(steps), "It had nothing left to do."
+            assert not report.failures(run), report.failures(run)
         site.dispatch()
         # With no waiting job and no idle machine, a pass would neither do nor note anything.
         if now % MINUTE == 0 and (site.queue or any(site.members[name].idle for name in spare & site.members.keys())):
-            go_on(*site.begin(report_dir=folder))
+            run, steps = site.begin(report_dir=folder)
+            booting += [(site.time + BOOT, run, steps)] * ("boot" in steps)
+            assert not report.failures(run), report.failures(run)
             site.contexts = {run.id: site.contexts[run.id] for _at, run, _steps in booting}
         site.pass_time(TICK)
     assert site.time == NOON + WEEK
