@@ -236,6 +236,7 @@ gpus:
     index: {description: NVML's index., type: int}
     name: {description: The model., type: str}
     uuid: {description: The UUID., type: str}
+    serial: {description: The board's serial number., type: str}
     minor: {description: The N of C(/dev/nvidiaN)., type: int}
     pci_address: {description: The address as sysfs writes it., type: str}
     memory_mib: {description: Total memory. Null where the GPU shares the host's., type: int}
@@ -245,6 +246,13 @@ gpus:
     nvlinks: {description: Active NVLinks., type: int}
     mig_enabled: {description: Whether MIG mode is on., type: bool}
     mig_devices: {description: The profile of each MIG instance., type: list, elements: str}
+    counters: {description: "ECC errors, remapped rows, retired pages and PCIe replays, by name.", type: dict}
+xids:
+  description:
+    - The C(boot)'s id, and what is C(logged) in it, each with a C(pci_address), C(code), C(count) and C(last) detail.
+    - Empty if there is no Xid, or the check V(xid) did not run.
+  returned: unless an option is wrong
+  type: dict
 profile:
   description:
     - The node in brief, to compare with others or to save as O(baseline).

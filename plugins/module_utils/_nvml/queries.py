@@ -79,6 +79,9 @@ class Queries:
     def name(self) -> str:
         return str(self._get("Name"))
 
+    def serial(self) -> str:
+        return str(self._get("Serial"))
+
     def uuid(self) -> str:
         return str(self._get("UUID"))
 

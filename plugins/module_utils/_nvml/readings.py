@@ -119,6 +119,7 @@ class Gpu:
     pcie_width: Reading[int] = _UNREAD
     nvlinks: Reading[list[bool]] = _UNREAD
 
+    serial: Reading[str] = _UNREAD
     ecc_mode: Reading[Mode] = _UNREAD
     ecc_uncorrected: Reading[int] = _UNREAD
     ecc_corrected: Reading[int] = _UNREAD
@@ -194,6 +195,7 @@ class Gpu:
             "index": self.index,
             "name": self.name.value,
             "uuid": self.uuid.value,
+            "serial": self.serial.value,
             "minor": self.minor.value,
             "pci_address": self.pci_address.value,
             "memory_mib": self.memory.value.total_mib if self.memory.value else None,
@@ -203,7 +205,15 @@ class Gpu:
             "nvlinks": self.active_nvlinks,
             "mig_enabled": self.mig_enabled,
             "mig_devices": self.mig_devices.value or [],
+            "counters": self._counters(),
         }
+
+    def _counters(self) -> dict[str, int]:
+        found = {name: getattr(self, name).value for name in ("ecc_uncorrected", "ecc_corrected", "pcie_replays")}
+        for name in ("remapped_rows", "retired_pages"):
+            if counts := getattr(self, name).value:
+                found.update({f"{name}_{kind}": count for kind, count in counts._asdict().items()})
+        return {name: int(count) for name, count in found.items() if count is not None}
 
 
 @dataclass

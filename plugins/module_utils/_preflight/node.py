@@ -10,6 +10,7 @@ from .._nvml.readings import Driver, Gpu
 from .._nvml.survey import HEALTH, survey
 from . import containers
 from .host import Host, Process
+from .kernel_log import KernelLog, read_log
 from .rdma import Port, read_ports
 from .selection import will_run
 from .settings import Settings
@@ -57,6 +58,10 @@ class Node:
     def nvlink_domain(self) -> str | None:
         domains = {gpu.nvlink_domain for gpu in self.gpus} - {None}
         return domains.pop() if len(domains) == 1 else None
+
+    @cached_property
+    def log(self) -> KernelLog:
+        return read_log(self.host)
 
     @cached_property
     def processes(self) -> list[Process]:

@@ -102,6 +102,7 @@ def preflight(settings: Settings, host: Host, *, check_mode: bool = False) -> di
         "checks": checks,
         "gpus": [gpu.describe() for gpu in node.driver.gpus],
         "profile": profile_of(node),
+        "xids": xid.tally(node) if any(one["name"] == "xid" and one["status"] != "skip" for one in checks) else {},
     }
     blocking = selection.blocking(checks, settings)
     if blocking:

@@ -156,6 +156,7 @@ def build(model: Model, gpus: int | None, seed: str) -> Machine:
     for index in range(count):
         identity = {
             "name": model.name,
+            "serial": f"{uuid.uuid5(uuid.NAMESPACE_OID, f'{seed}/{index}').int % 10**13:013}",
             "uuid": f"GPU-{uuid.uuid5(uuid.NAMESPACE_OID, f'{seed}/{index}')}",
             "minor": index,
             "pci": (*model.slots[index], 0, int(f"{model.device_id}10de", 16)),

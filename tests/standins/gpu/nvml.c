@@ -130,6 +130,7 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, handle *out) {
     }
 
 TEXT(UUID, "uuid")
+TEXT(Serial, "serial")
 TEXT(VbiosVersion, "vbios")
 WORD(MinorNumber, "minor")
 WORD(VirtualizationMode, "virtualization")

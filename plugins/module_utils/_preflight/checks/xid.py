@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 
 from ..._nvml.readings import Gpu
 from .. import xid_table
 from ..findings import Finding, combine, failed, passed, warned
-from ..kernel_log import Xid, find_xids, read_log, unreadable_xids
+from ..kernel_log import Xid, find_xids, unreadable_xids
 from ..node import Node
 from .per_gpu import RESET
 
 _HARDWARE = "Reboot the node. If the error returns, collect nvidia-bug-report.sh and call the vendor."
 _LOOK_UP = "Look the code up in NVIDIA's Xid catalog, and grade it with the option xids."
+_MOST_KINDS = 64
 # RST and D-RST are the driver's words for "reset" and "drain and reset".
 _SAYS_FATAL = re.compile(r"(?<![\w-])(?<!non )fatal\b|RST: Yes|shut(ting )?down", re.IGNORECASE)
 
 
 def xid(node: Node) -> Finding:
-    log = read_log(node.host)
+    log = node.log
     # The last word on a GPU's recovery action replaces the earlier ones. Every other event stands.
     events = {
         (event.pci_address, event.code, event.code == xid_table.RECOVERY_ACTION_CHANGED or _is_fatal(event)): event
@@ -31,6 +33,18 @@ def xid(node: Node) -> Finding:
         remedy = "Run the task with become, on a host whose journal keeps kernel messages."
         found.append(warned(f"Xids may have been missed: {log.gap}", remedy))
     return combine(found or [passed("No Xid since boot")])
+
+
+def tally(node: Node) -> dict[str, Any]:
+    """For the history, which can tell from the counts of one boot whether an Xid has returned."""
+    alike: dict[tuple[str, int], list[str]] = {}
+    for event in (event for event in find_xids(node.log.lines) if not event.from_switch):
+        alike.setdefault((event.pci_address, event.code), []).append(event.detail)
+    logged = [
+        {"pci_address": address, "code": code, "count": len(details), "last": details[-1][:200]}
+        for (address, code), details in alike.items()
+    ]
+    return {"boot": node.host.peek("/proc/sys/kernel/random/boot_id"), "logged": logged[:_MOST_KINDS]} if logged else {}
 
 
 def _judge(event: Xid, node: Node) -> Finding:
