@@ -60,7 +60,7 @@ cluster:
 nodes:
   description:
     - By name, with C(state), C(open), C(ready), C(registered), C(reason), C(intent), C(groups), C(gpus), C(gpu_type),
-      C(labels), C(addresses), C(published), C(busy) and C(jobs).
+      C(labels), C(taints), C(addresses), C(published), C(busy) and C(jobs).
     - C(jobs) lists the pods that a drain waits for, and the services that hold a GPU.
     - C(withheld) says how another tool has taken it out, and C(spared) why it must not be taken as idle.
   returned: success

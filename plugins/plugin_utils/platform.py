@@ -307,6 +307,24 @@ class Membership(Part):
     def plan_leave(self, nodes: Nodes) -> Change:
         raise NotImplementedError
 
+    def describe(self, nodes: Nodes) -> Outcome:
+        """Before they leave, give each the fact `traits`: a dictionary of what it has that is not its hardware.
+
+        When a node of that name is next added it has that fact, and the steps of its join restore what still holds.
+        """
+        raise NotImplementedError
+
+    def plan_forget(self, nodes: Nodes) -> Change:
+        """Of silent members that are added again: in `changed_nodes`, those whose record is of another machine.
+
+        Each has the fact `has_other_gpus`, and may be given `traits`. Those named go on with the fact `is_replacement`.
+        """
+        raise NotImplementedError
+
+    def forget(self, nodes: Nodes) -> Change:
+        """Delete their records and touch no machine, so that they join as new nodes. One that responds fails."""
+        raise NotImplementedError
+
     def inspect(self, node: Node) -> HostOutcome:
         """Refuse a machine that does not fit the cluster. It changes nothing."""
         raise NotImplementedError

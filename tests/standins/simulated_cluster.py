@@ -39,6 +39,7 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.problem i
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.run import NodeRun, Run, now
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.steps import CLUSTER, NOWHERE, STEPS
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.workflow import Source
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._history import keeping, returns
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._rounds import Rounds
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils.platform import Outcome, Survey
 
@@ -48,6 +49,7 @@ CHECKOUT = Path(__file__).parents[2]
 # A Wednesday, at noon in UTC.
 NOON = 1798632000
 
+BOOKKEEPING = ("admit", "note_roll", "note_traits", "write_history", "sign_off")
 SAME_AS = {
     **dict.fromkeys(("resurvey", "admit"), "survey"),
     **dict.fromkeys(("identify", "witness"), "machine"),
@@ -55,6 +57,7 @@ SAME_AS = {
     "seal": "stamp",
     "plan_benchmark": "benchmark",
     "unbook": "open",
+    "forget": "leave",
 }
 
 
@@ -89,8 +92,8 @@ class Cluster:
         self.name = "lab"
         self.hosts = [f"n{number}" for number in range(1, size + 1)]
         self.members = {name: self.member(name) for name in self.hosts}
-        # By node: the check that fails, and the one that will once it is rebooted.
-        self.faults, self.after_reboot = {}, {}
+        # By node: the check that fails, and the one that will once it is rebooted, and what it says.
+        self.faults, self.after_reboot, self.messages = {}, {}, {}
         self.unreachable, self.stamps, self.owed = set(), {}, []
         # By host: the machine that its address leads to, what that says of itself, and work that only it knows of.
         self.addresses, self.machines, self.stray_work = {}, {}, {}
@@ -253,7 +256,7 @@ class Cluster:
             result = {**do(run, given), **self.results.get(step, {})}
         except FleetError as error:
             result = error.as_result()
-        if STEPS[step].changes and half != acts.MACHINE and step not in ("admit", "note_roll", "sign_off"):
+        if STEPS[step].changes and half != acts.MACHINE and step not in BOOKKEEPING:
             self.changes.append((step, [name for name in given["nodes"] if name not in result.get("failures", ())]))
             self.most_out = max(self.most_out, sum(bool(one.booked) or not one.open for one in self.members.values()))
             if len(self.changes) == self.dies_after:
@@ -271,6 +274,22 @@ class Cluster:
 
     def _sign_off(self, run, _given):
         return vars(signing_off.perform(run, SimpleNamespace(scheduler=self)))
+
+    def _read_history(self, run, _given):
+        return vars(keeping.read(run, self))
+
+    def _write_history(self, run, _given):
+        keeping.write(run, self)
+        return {}
+
+    def _note_traits(self, run, given):
+        facts = {
+            name: {"traits": {"groups": self.members[name].groups}} for name in given["nodes"] if name in self.members
+        }
+        return vars(returns.note(run, self, lambda: Outcome(node_facts=facts)))
+
+    def _plan_forget(self, _run, given):
+        return {"changed_nodes": [node.name for node in given["batch"] if node.facts["has_other_gpus"]]}
 
     def surveyed(self, run):
         members = {name: vars(member) for name, member in self.members.items()}
@@ -308,7 +327,8 @@ class Cluster:
         profile = {"version": 1, "model": "H100"} if node.name in self.speeds else {}
         is_in_use = self.members.get(node.name, Member("")).busy and not node.settings["preflight"].get("in_service")
         check = self.faults.get(node.name) or "gpu_processes" * is_in_use
-        node.checks = [{"name": check, "status": "fail", "message": "broken", "remedy": "Mend it."}] * bool(check)
+        message = self.messages.get(node.name, "broken")
+        node.checks = [{"name": check, "status": "fail", "message": message, "remedy": "Mend it."}] * bool(check)
         result = {"gpus": self.gpus.get(node.name), "profile": profile, "checks": node.checks}
         if objection := gate.objection(node):
             raise FleetError(**objection, **result)

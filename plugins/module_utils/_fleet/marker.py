@@ -21,7 +21,9 @@ FOR_REPAIR = "(for repair)"
 FOR_A_PLAY = "(for a play)"
 # The guard has let a run at the machine, and that run has not finished with it.
 UNDER_WAY = "(work under way)"
-_FLAGS = (HARDWARE, WAS_FAULTY, UNPROVEN, UNTIL_IT_PASSES, FOR_REPAIR, FOR_A_PLAY, HELD, UNDER_WAY)
+# It has had too many faults. It comes first, so that a release which does not know it takes it for part of the words.
+REPEAT_OFFENDER = "(repeat offender)"
+_FLAGS = (REPEAT_OFFENDER, HARDWARE, WAS_FAULTY, UNPROVEN, UNTIL_IT_PASSES, FOR_REPAIR, FOR_A_PLAY, HELD, UNDER_WAY)
 
 _ENDING = "|".join([*map(re.escape, _FLAGS), r"\(run [0-9a-f]+\)"])
 # Slurm appends its own words, such as " : reboot issued".

@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, field, fields
 from typing import Any, Iterable, Mapping
 
-from .._text import some
+from .._text import failure, some
 from .marker import Marker
 
 # What holds a node that joined closed with no reason, and one whose marker the scheduler drops for its smoke job.
 UNMARKED = "unmarked"
 PROVING = "gpufleet/1 joining: smoke job"
+IS_ALIVE = failure("Its old machine responds again, so it was not replaced.", "Stop that one, or use remove_nodes.")
 
 
 @dataclass

@@ -54,6 +54,7 @@ def _entry(node: Node, member: Member) -> dict[str, Any]:
     return {
         **vars(member),
         "labels": node.labels,
+        "taints": node.taints,
         "addresses": addresses,
         "registered": node.registered,
         "ready": node.ready,

@@ -35,5 +35,10 @@ def lasting(taints: Iterable[Mapping[str, str]]) -> list[dict[str, str]]:
     return [
         {key: value for key, value in taint.items() if key != "timeAdded"}
         for taint in taints
-        if taint["effect"] != "PreferNoSchedule" and not is_among([taint["key"]], _PASSING_TAINTS)
+        if taint["effect"] != "PreferNoSchedule" and not is_passing(taint["key"])
     ]
+
+
+def is_passing(key: str) -> bool:
+    """Of a taint that says how a node is just now."""
+    return is_among([key], _PASSING_TAINTS)

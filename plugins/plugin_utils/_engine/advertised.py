@@ -27,6 +27,17 @@ def checks(node: NodeRun) -> list[dict[str, str]]:
     return []
 
 
+def has_other_gpus(node: NodeRun) -> bool:
+    """More than its scheduler offers count too."""
+    models = [gpu["name"] for gpu in node.gpus or () if gpu["name"]]
+    if not models:
+        return bool(node.member.gpus) and not node.is_checked_again
+    published = Offer.from_tags(node.member.published)
+    is_outdated = published.kind == "gpu" and published.model not in map(slug, models)
+    is_sliced = any(gpu["mig_enabled"] for gpu in node.gpus or ())
+    return is_outdated or bool(_by_the_scheduler(node, models)) or (node.member.gpus != len(models) and not is_sliced)
+
+
 def _by_the_scheduler(node: NodeRun, models: list[str]) -> str:
     member = node.member
     # A type is any word of the site's, so it counts only if it names a model.

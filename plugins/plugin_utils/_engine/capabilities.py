@@ -65,7 +65,7 @@ def take_facts(run: Run, node: NodeRun, facts: Mapping[str, Any]) -> None:
         node.facts["tags"] = offer.tags()
     if run.needs.publishes:
         node.detail = _describe(offer)
-    elif node.before and node.before["published"] == offer.tags():
+    elif node.before and node.before["published"] == offer.tags() and "forget" not in node.steps:
         node.skip("publish")
 
 

@@ -114,7 +114,10 @@ def compare_all(run: Run) -> None:
         spread = candidates[:: math.ceil(len(candidates) / _MOST_PEERS)]
         others = {other.name: other.profile for other in spread if other is not node}
         node.checks += selection.apply_options([compare(node.profile, alike or others)], _settings(node))
-        node.checks += [] if node.is_checked_again else advertised.checks(node)
+        if "forget" in node.steps:
+            node.facts["has_other_gpus"] = advertised.has_other_gpus(node)
+        elif not node.is_checked_again:
+            node.checks += advertised.checks(node)
 
 
 def baseline(node: NodeRun) -> list[Mapping[str, Any]]:

@@ -69,6 +69,14 @@ def why_not_member(run: Run, node: NodeRun, machine: Mapping[str, Any]) -> str:
     return f"the cluster knows {node.name} as {some(dict.fromkeys(known_names(node)))}, which is none of its names"
 
 
+def why_no_successor(node: NodeRun) -> dict[str, str] | None:
+    """An old address alone may lead to any machine."""
+    hostname = node.facts["machine"].partition(" ")[0]
+    if _key(hostname) in map(_key, (node.name, *known_names(node))):
+        return None
+    return failure(f"The inventory leads to a machine that calls itself {hostname}, so it replaces nothing.", _REMEDY)
+
+
 def _why_not_new(run: Run, node: NodeRun, machine: Mapping[str, Any]) -> str:
     names = [name for daemon in machine["daemons"].values() for name in daemon["names"]]
     if _key(machine["hostname"]) != _key(node.name):

@@ -11,6 +11,7 @@ from ...module_utils._fleet.marker import (
     FOR_REPAIR,
     HARDWARE,
     HELD,
+    REPEAT_OFFENDER,
     UNDER_WAY,
     UNPROVEN,
     WAS_FAULTY,
@@ -21,7 +22,7 @@ from ...module_utils._fleet.member import Member
 from .run import NodeRun, Run
 
 # What a marker has learnt about its node, which the next marker must not forget.
-_LASTING = (HARDWARE, WAS_FAULTY, UNPROVEN)
+_LASTING = (REPEAT_OFFENDER, HARDWARE, WAS_FAULTY, UNPROVEN)
 A_PLAY = "play"
 
 

@@ -10,6 +10,7 @@ from ansible.errors import AnsibleConnectionFailure
 from ...module_utils._errors import FleetError
 from .. import _platforms
 from .._action import FleetAction, in_check_mode
+from .._history import keeping, returns
 from ..platform import Node, Nodes, Occupancy, Outcome, Platform, Site, Survey
 from . import acts, guard, markers, rolls, signing_off, waiting
 from .context import Context
@@ -39,6 +40,13 @@ def perform(run: Run, step: str, action: FleetAction, seconds: int = 0) -> Outco
     if step in ("owe", "discharge"):
         platform.scheduler.remember(_OWED, dict.fromkeys((node.name for node in run.due(step)), step == "owe" or None))
         return Outcome(changed=True)
+    if step == "read_history":
+        return keeping.read(run, platform.scheduler)
+    if step == "write_history":
+        keeping.write(run, platform.scheduler)
+        return Outcome()
+    if step == "note_traits":
+        return returns.note(run, platform.scheduler, lambda: call(platform, step, kind, nodes_for(run, step)))
     if step == "note_roll":
         return rolls.write(run, platform, Nodes(describe(node, {}) for node in run.nodes.values()))
     try:

@@ -82,6 +82,7 @@ class HostWork:
         found = self._site.run("gpu_preflight", **{**node.settings["preflight"], **later, "fail_on": "never"})
         keep_checks(self._run_id, node, found["checks"])
         result = {"gpus": found["gpus"], "profile": found["profile"], "checks": node.checks}
+        result["node"] = {"xids": found["xids"]} if found.get("xids") else {}
         if objection := gate.objection(node):
             raise FleetError(**objection, **result)
         return result

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 from typing import Any
 
+from .._history import keeping
 from ..platform import Member, Outcome, Replacement, Survey
 from . import peers, staleness
 from .context import Context
@@ -27,6 +28,7 @@ def take_reading(run: Run, step: str, survey: Survey, context: Context) -> None:
             staleness.refuse_other_cluster(run, run.unchecked_plan)
     if run.flow.plans_by(run, step, survey):
         Planner(run, survey, context).plan()
+        keeping.after_planning(run)
         if step == "provision" and run.check_mode:  # Nobody knows the GPUs of machines that are yet to come.
             run.gpus_before = None
     for name, node in run.nodes.items():

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from ...module_utils._errors import FleetError
+from .._history import keeping
 from ..platform import Change, Outcome, Proof, Replacement, Survey
 from . import (
     acts,
@@ -110,6 +111,7 @@ def decide(run: Run, sampled: bool = False) -> None:
         run.known_as = {}
     _compare_when_ready(run, sampled)
     run.flow.decide(run)
+    keeping.after_a_step(run)
     if run.unchecked_plan and not run.error and _is_planned(run):
         staleness.refuse(run, run.unchecked_plan)
         run.unchecked_plan = None
@@ -130,6 +132,9 @@ def _advance(node: NodeRun, run: Run) -> None:
         markers.note_written(run, node, node.marker)
     elif step in ("await_driver", "prove", "open"):
         node.held = "" if step == "open" else markers.joining(run)
+    elif step == "forget":
+        node.before = node.held = None
+        del node.facts["is_replacement"]
     elif step in ("reboot", "power_off"):
         node.facts["rebooted_from"] = node.member.identity.get("boot_id", "")
     if run.needs.empties:

@@ -192,6 +192,8 @@ class Run:
     postponed: dict[str, Any] = field(default_factory=dict)
     # Nodes that have left, and have not had the after_leave hook.
     owed: list[str] = field(default_factory=list)
+    # What counts against nodes in the cluster's history, and when this run last wrote there.
+    history: dict[str, Any] = field(default_factory=dict)
     # By node, the jobs that this run ended, requeued or evicted, or that got on too early, each with its `fate`.
     disturbed: dict[str, list[dict[str, str]]] = field(default_factory=dict)
     facts: dict[str, str] = field(default_factory=dict)

@@ -10,6 +10,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from .._history.offenders import OFFENDER
 from .run import NodeRun, Run
 
 _FINISHED = ("repaired", "held", "unchanged")
@@ -52,7 +53,12 @@ def _number(stamp: Mapping[str, Any], key: str) -> int:
 def seal_when_finished(run: Run) -> None:
     """Nodes that the plan left out, such as somebody's drain, are no part of the roll."""
     roll = [node for node in run.nodes.values() if "identify" in (*node.done, node.failed_step)]
-    unfinished = any(node.steps or node.failed or node.outcome not in _FINISHED for node in roll)
+    unfinished = any(node.steps or not _is_finished(node) for node in roll)
     if not (run.reason or run.check_mode or run.error or unfinished or any("seal" in node.done for node in roll)):
         for node in roll:
             node.steps = ["seal"]
+
+
+def _is_finished(node: NodeRun) -> bool:
+    """A repeat offender has had its repair, and no rerun would open it."""
+    return node.outcome == OFFENDER or (node.outcome in _FINISHED and not node.failed)

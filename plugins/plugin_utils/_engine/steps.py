@@ -44,6 +44,7 @@ STEPS = {
     # It makes its own plan in check mode.
     "provision": Step("Create the machines", CLUSTER, "provision", Survey, changes=False),
     "add_hosts": Step("Add the nodes to this run's inventory", ELSEWHERE, changes=False),
+    "read_history": Step("Read the history", changes=False),
     "witness": Step("Check that the inventory is this cluster's", ELSEWHERE, changes=False),
     "identify": Step("Ask the machines who they are", HOSTS, changes=False),
     "recall": Step("Read the nodes' last repair", NOWHERE, changes=False),
@@ -55,6 +56,7 @@ STEPS = {
     "resurvey": Step("Read the cluster again", CLUSTER, "survey", Survey, changes=False),
     "judge": Step("Decide what to drain", NOWHERE, changes=False),
     "plan_replace": Step("Plan the replacement", CLUSTER, "plan_replace", changes=False),
+    "plan_forget": Step("Compare the machines with their old records", CLUSTER, "plan_forget", Change, changes=False),
     "plan_empty": Step("Check that the nodes can be emptied", CLUSTER, "plan_empty", changes=False),
     "plan_prove": Step("Plan the smoke job", CLUSTER, "plan_prove", changes=False),
     "plan_benchmark": Step("Find the idle nodes", CLUSTER, "benchmark", Proof, changes=False),
@@ -88,6 +90,8 @@ STEPS = {
     "hand_over": Step("Hand the nodes to the play's own tasks", NOWHERE),
     "stamp": Step("Note the repair on the nodes", HOSTS),
     "before_join": Step("Run the before_join hook", HOSTS, is_hook=True),
+    "note_traits": Step("Note the nodes' settings, for their return", CLUSTER, "describe"),
+    "forget": Step("Delete the old machines' records", CLUSTER, "forget", Change),
     "prepare": Step("Prepare the nodes", HOSTS, "prepare"),
     "join": Step("Tell the cluster", CLUSTER, "join", Change),
     "update_peers": Step("Bring the change to the other hosts", HOSTS, "update_peer"),
@@ -111,6 +115,7 @@ STEPS = {
     "leave": Step("Leave the cluster", CLUSTER, "leave", Change),
     "after_leave": Step("Run the after_leave hook", is_hook=True),
     "discharge": Step("Note that the after_leave hook has run"),
+    "write_history": Step("Write the history"),
     "sign_off": Step("Note how the run has gone"),
 }
 for _act in acts.ALL:
@@ -118,7 +123,10 @@ for _act in acts.ALL:
     STEPS[f"{_act}:{acts.CLUSTER}"] = Step("Check that the nodes are still ours", CLUSTER, "close", Occupancy)
 _WITH_A_HOOK = {"owe": "after_leave", "discharge": "after_leave", "boot": "power_on"}
 # These only keep books or look again, so plans neither show nor compare them.
-UNREMARKABLE = ("queue", "gate", "resurvey", "compare", "confirm", "try_out", "arm", "seal", "owe", "discharge")
+UNREMARKABLE = (
+    *("queue", "gate", "resurvey", "compare", "confirm", "try_out", "arm", "seal", "owe", "discharge"),
+    "note_traits",
+)
 
 
 def route(run: Run, node: NodeRun, *steps: str) -> list[str]:

@@ -48,6 +48,8 @@ class Workflow(ABC):
     # fleet_select asks the machines. Else it goes by what the scheduler knows, so that a dead node can be selected.
     selects_by_facts: ClassVar[bool] = False
     has_plans: ClassVar[bool] = True
+    # It takes fleet_clear_faults.
+    clears_faults: ClassVar[bool] = False
     # A rerun knows its unfinished nodes by these.
     own_flags: ClassVar[tuple[str, ...]] = ()
 

@@ -61,13 +61,15 @@ class Report:
             **_printable(document),
         }
         known = {item.name for item in fields(Node)}
+        entries = self.run["nodes"].items()
+        is_ranked = self.run["workflow"] == "history"
         self.nodes = [
             Node(name=name, **{key: value for key, value in entry.items() if key in known})
-            for name, entry in sorted(self.run["nodes"].items(), key=lambda item: natural(item[0]))
+            for name, entry in (entries if is_ranked else sorted(entries, key=lambda item: natural(item[0])))
         ]
         self.workflow: str = self.run["workflow"]
         self.playbook = _PLAYBOOKS.get(self.workflow, self.workflow)
-        self.is_plan = self.run["check_mode"] and self.workflow not in ("status", "preflight")
+        self.is_plan = self.run["check_mode"] and self.workflow not in ("status", "preflight", "history")
 
     @cached_property
     def steps(self) -> dict[str, str]:
@@ -100,6 +102,8 @@ class Report:
             member = node.before or {}
             serving = member.get("open") and member.get("responding")
             return "skip" if member.get("dormant") else "pass" if serving else "warn"
+        if self.workflow == "history":
+            return {"repeat offender": "fail", "faulty": "warn"}.get(node.outcome, "pass")
         if node.outcome.startswith("would "):
             return "plan"
         return "warn" if node.outcome in _UNFINISHED else "skip" if node.outcome in _UNTOUCHED else "pass"

@@ -69,6 +69,9 @@ def verdict(report: Report) -> Verdict:
         return Verdict("fail", "Plan, with failures" if report.is_plan else "Failed", headline)
     if report.is_plan:
         return Verdict("plan", "Plan", headline)
+    if report.workflow == "history":
+        faulty = sum(report.level(node) != "pass" for node in report.nodes)
+        return Verdict("warn" if faulty else "skip", "History", f"{counted(faulty, 'node')} with faults that count")
     if report.workflow == "status":
         return Verdict("skip", "Status", headline)
     if any(report.level(node) in ("fail", "warn") for node in report.nodes):

@@ -6,6 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from ...module_utils._fleet.member import IS_ALIVE
+from ...module_utils._text import failure
 from .._benchmarking import benchmark
 from .._dev_box import Extension
 from .._kubernetes import connection, trial_options
@@ -30,11 +32,12 @@ from ..platform import (
     Survey,
     Trials,
 )
-from . import kubernetes_proof, kubernetes_standby, kubernetes_survey
+from . import kubernetes_proof, kubernetes_returns, kubernetes_standby, kubernetes_survey
 
 # The usual grace period, and a margin.
 _LINGER_SECONDS = 45
 _FORCE_SECONDS = 300
+_HAS_PODS = failure("Its old Node still has pods.", "Move them with drain_nodes, then run again.")
 
 
 def platform(site: Site) -> Platform:
@@ -92,6 +95,15 @@ def plan_emptying(site: Site, nodes: Nodes) -> Change:
 def delete_nodes(site: Site, nodes: Nodes) -> Change:
     rules = site.settings["kubernetes_pod_rules"]
     return Change.of(_call(site, "kubernetes_node", nodes=nodes.names, state="absent", pod_rules=rules))
+
+
+def _records(site: Site, nodes: Nodes) -> dict[str, Any]:
+    found = _call(site, "kubernetes_cluster_info", pod_rules=site.settings["kubernetes_pod_rules"])["nodes"]
+    return {name: found[name] for name in nodes.names if name in found}
+
+
+def _traits(records: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    return {name: {"traits": kubernetes_returns.traits(record)} for name, record in records.items()}
 
 
 class Kubernetes(Scheduler):
@@ -232,6 +244,30 @@ class Kubeadm(Membership):
     def leave(self, nodes: Nodes) -> Change:
         return delete_nodes(self.site, nodes)
 
+    def describe(self, nodes: Nodes) -> Outcome:
+        return Outcome(node_facts=_traits(_records(self.site, nodes)))
+
+    def plan_forget(self, nodes: Nodes) -> Change:
+        facts = nodes.each("facts")
+        old = {
+            name: record
+            for name, record in _records(self.site, nodes).items()
+            if facts[name]["has_other_gpus"]
+            or kubernetes_returns.is_another_machine(record["identity"], facts[name]["machine"])
+        }
+        return Change(
+            changed_nodes=list(old),
+            node_facts=_traits(old),
+            failures={name: _HAS_PODS for name, record in old.items() if record["load"]},
+        )
+
+    def forget(self, nodes: Nodes) -> Change:
+        alive = {name: IS_ALIVE for name, record in _records(self.site, nodes).items() if record["responding"]}
+        silent = Nodes(node for node in nodes if node.name not in alive)
+        change = delete_nodes(self.site, silent) if silent else Change()
+        change.failures.update(alive)
+        return change
+
 
 class Kubespray(Membership):
     def locate(self) -> tuple[dict[str, Any], list[str]]:
@@ -250,6 +286,9 @@ class Kubespray(Membership):
         return HostOutcome.of(
             self.site.run("kubespray_node_info", address=address, login=node.address, member=node.is_member)
         )
+
+    def describe(self, nodes: Nodes) -> Outcome:
+        return Outcome(node_facts=_traits(_records(self.site, nodes)))
 
     def plan_join(self, nodes: Nodes) -> Change:
         return Change.of(self._membership().plan_join(nodes.as_dicts()))

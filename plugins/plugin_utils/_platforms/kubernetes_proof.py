@@ -17,6 +17,7 @@ from .._kubernetes import driver_timeout, trial_options
 from .._rounds import Rounds, places_of
 from .._waiting import show_progress, slices
 from ..platform import Nodes, Proof, Site
+from . import kubernetes_returns
 from .kubernetes_standby import group_labels
 
 _RESTART_SECONDS = 90
@@ -45,6 +46,12 @@ def run_pods(site: Site, nodes: Nodes, only_wait: bool) -> Proof:
         of_group = group_labels(settings["group"], settings["kubernetes_pool_label"] or "")
         for wanted in pending.values():
             wanted["labels"] = {**of_group, **wanted["labels"]}
+    restoring = []
+    for name, node in nodes.as_dicts().items():
+        wanted = pending[name]
+        labels, taints = kubernetes_returns.restored(node, wanted["labels"])
+        wanted.update(labels={**labels, **wanted["labels"]}, taints=[*taints, *wanted["taints"]])
+        restoring += [kubernetes_returns.describe(name, labels, taints)] * bool(labels or taints)
     fixed = {
         **trial_options(settings),
         "operation": "smoke",
@@ -55,7 +62,7 @@ def run_pods(site: Site, nodes: Nodes, only_wait: bool) -> Proof:
         "only_wait": only_wait,
     }
     speeds: dict[str, Any] = {}
-    proof = Proof(changed=not site.action.is_planning, speeds=speeds)
+    proof = Proof(changed=not site.action.is_planning, speeds=speeds, plan=restoring)
     lift_at = time.monotonic() + min(_RESTART_SECONDS, seconds / 2)
 
     def look(limit: int, last: bool = False) -> dict[str, Any]:

@@ -75,7 +75,7 @@ def _permissions(needs: Needs, settings: Mapping[str, Any], joins: bool) -> list
         needed += ["create pods/eviction"]
     if needs.leaves or needs.replaces or needs.picks_idle or needs.overview:
         needed += ["list persistentvolumes"]
-    if needs.leaves or needs.overview:
+    if needs.leaves or needs.overview or (joins and settings["take_over"]):
         needed += ["delete nodes"]
     if (needs.empties or needs.overview) and settings["on_timeout"] == "force":
         needed += ["delete pods"]

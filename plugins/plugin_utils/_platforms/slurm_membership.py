@@ -9,7 +9,7 @@ from ...module_utils._text import failure
 from .._action import retry_on_conflict
 from .._slurm.membership import Plan, Planner
 from .._slurm.state import State
-from ..platform import Change, HostOutcome, Membership, Node, Nodes, Outcome, Site
+from ..platform import Change, FleetError, HostOutcome, Membership, Node, Nodes, Outcome, Site
 
 _WAITING = {
     **failure("Slurm's configuration needs the lines under Notes.", "Make Slurm load them, then run again."),
@@ -36,6 +36,24 @@ class Configuration(Membership):
         return self._change(lambda planner: planner.leave(nodes.names, drained=is_drained), leaving=True)
 
     plan_leave = leave
+
+    def describe(self, nodes: Nodes) -> Outcome:
+        return Outcome(node_facts=Planner(State.read(self.site.action, self.settings, files=True)).traits(nodes.names))
+
+    def forget(self, nodes: Nodes) -> Change:
+        is_drained = not self.site.action.is_planning
+
+        def attempt() -> Change:
+            state = State.read(self.site.action, self.settings, files=True, resolve=nodes.names)
+            return self._apply(state, Planner(state).forget(nodes.as_dicts(), is_drained), False, True)
+
+        return retry_on_conflict(attempt)
+
+    def plan_forget(self, nodes: Nodes) -> Change:
+        change = self.forget(nodes)
+        if change.changed_nodes and self.settings["slurm_config_mode"] == "print":
+            raise FleetError("In print mode no node is replaced in one run.", "Use remove_nodes, and then add_nodes.")
+        return change
 
     def set_features(self, tags: Mapping[str, list[str]], live_only: bool) -> Change:
         return self._change(lambda planner: planner.publish(tags, live_only))

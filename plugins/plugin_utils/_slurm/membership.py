@@ -5,17 +5,18 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...module_utils._capabilities.offer import as_features, in_features
 from ...module_utils._errors import FleetError
+from ...module_utils._fleet.member import IS_ALIVE
 from ...module_utils._text import failure, some
 from .. import _hostlist
 from .._slurm_conf import add
 from .._slurm_conf.config import Config
 from .._slurm_conf.remove import remove
-from . import leaving, node_definition
+from . import leaving, node_definition, returning
 from .state import State
 
 OUR_FILES = ("gpufleet_nodes.conf", "gpufleet_gres.conf")
@@ -57,8 +58,9 @@ class Planner:
         return not managed or self._state.settings["slurm_edit_managed"]
 
     def join(self, candidates: Mapping[str, Mapping[str, Any]]) -> Plan:
+        self._as_if_forgotten([name for name, one in candidates.items() if one["facts"].get("is_replacement")])
         plan, state = Plan(self._config), self._state
-        alike = defaultdict(list)
+        alike, switches = defaultdict(list), {}
         for name, candidate in candidates.items():
             try:
                 definition = node_definition.define(name, candidate, state, self._config, self.writable)
@@ -68,9 +70,15 @@ class Planner:
             plan.node_facts[name] = {"dynamic": dict(definition.attributes) if definition.dynamic else None}
             if name not in state.nodes:
                 alike[definition].append(name)
+                if former := returning.as_model(name, candidate, state, self._config):
+                    plan.actions.append(returning.describe(name, former, candidate["settings"]))
+                    switches[former["switch"]] = candidate["facts"]["traits"].get("above", [])
         for definition, names in alike.items():
             try:
-                plan.config = node_definition.write(plan.config, names, definition, state, self.writable)
+                config = plan.config
+                if definition.switch and definition.switch in switches:
+                    config = returning.with_switch(config, names, definition.switch, switches[definition.switch])
+                plan.config = node_definition.write(config, names, definition, state, self.writable)
             except FleetError as error:
                 plan.failures.update(dict.fromkeys(names, error.as_failure()))
                 continue
@@ -83,6 +91,27 @@ class Planner:
         for obstacle in state.obstacles_to_joining(len(plan.nodes) - len(plan.static)):
             raise obstacle
         return self._finish(plan, bystanders=[])
+
+    def _as_if_forgotten(self, names: Sequence[str]) -> None:
+        """In a plan, the old machines are still members."""
+        if old := [name for name in names if name in self._state.nodes]:
+            others = {name: node for name, node in self._state.nodes.items() if name not in old}
+            self._config, self._state = remove(self._config, old), replace(self._state, nodes=others)
+
+    def traits(self, names: Sequence[str]) -> dict[str, dict[str, Any]]:
+        members = filter(self._state.nodes.__contains__, names)
+        return {name: {"traits": returning.traits(name, self._state, self._config)} for name in members}
+
+    def forget(self, candidates: Mapping[str, Mapping[str, Any]], drained: bool) -> Plan:
+        nodes, outdated = self._state.nodes, []
+        for name in filter(nodes.__contains__, candidates):
+            facts = candidates[name]["facts"]
+            is_other = facts.get("is_replacement") or facts.get("has_other_gpus")
+            outdated += [name] * bool(is_other or returning.is_outdated(name, facts, self._state, self._config))
+        plan = self.leave([name for name in outdated if not nodes[name]["responding"]], drained)
+        plan.failures.update({name: IS_ALIVE for name in outdated if nodes[name]["responding"]})
+        plan.node_facts = self.traits(plan.nodes)
+        return plan
 
     def publish(self, tags: Mapping[str, list[str]], live_only: bool) -> Plan:
         plan, defined, nodes = Plan(self._config), self._config.nodes(), self._state.nodes

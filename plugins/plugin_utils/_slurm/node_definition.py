@@ -15,6 +15,7 @@ from ...module_utils._slurm.model import SUSPEND_OPENS, gpus_by_type, release
 from ...module_utils._text import some
 from .._slurm_conf import add, gres, syntax, topology_yaml
 from .._slurm_conf.config import Config
+from . import returning
 from .state import State
 
 # A new kernel can leave a little less memory, and Slurm drains a node that has less than is configured.
@@ -38,7 +39,11 @@ def define(
     name: str, candidate: Mapping[str, Any], state: State, config: Config, writable: add.Writable
 ) -> NodeDefinition:
     wishes, facts = candidate["settings"], candidate["facts"]
-    like = _model_member(wishes["slurm_like"], state)
+    former = returning.as_model(name, candidate, state, config)
+    like = former or _model_member(wishes["slurm_like"], state)
+    if former:
+        wishes = {**wishes, **{f"slurm_{key}": wishes[f"slurm_{key}"] or former[key] for key in ("switch", "gpu_type")}}
+        candidate = {**candidate, "settings": wishes}
     dynamic = state.nodes[name]["dynamic"] if name in state.nodes else state.is_dynamic(like)
     features = _words(wishes["slurm_features"]) or as_features((), like.get("features", ()))
     attributes = {

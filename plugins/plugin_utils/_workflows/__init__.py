@@ -6,6 +6,7 @@ from .._engine.workflow import Workflow
 from .add import Add
 from .benchmark import Benchmark
 from .drain import Drain
+from .history import History
 from .in_a_play import DrainInAPlay, ResumeInAPlay
 from .preflight import Preflight
 from .publish import Publish
@@ -24,6 +25,7 @@ PLAYBOOKS: dict[str, Workflow] = {
     "repair": Repair(),
     "publish": Publish(),
     "status": Status(),
+    "history": History(),
     "preflight": Preflight(),
     "sweep": Sweep(),
     "benchmark": Benchmark(),

@@ -8,20 +8,22 @@ from typing import Any
 from ...module_utils._errors import FleetError
 from ...module_utils._fleet.marker import HELD
 from ...module_utils._fleet.member import Member
-from .._engine import opening
+from .._engine import identity, opening
 from .._engine.inventory import is_address
 from .._engine.planner import Planner
 from .._engine.run import NodeRun, Run
 from .._engine.selection import Selection
-from .._engine.steps import route
+from .._engine.steps import is_supplied, route
 from .._engine.workflow import ONLY_FOR_REMOVING, Groups, Source, Workflow, nothing_selected
 from .._needs import Needs
 from .._scaling.ledger import ADD, Ledger
 from .._scaling.stock import Stock
-from ..platform import Survey
+from ..platform import Change, Outcome, Survey
 from .proving import CHECK, can_be_proven, prove_lifted
 
 _JOIN = (*CHECK, "plan_join", "plan_enroll", "close", "before_join", "prepare", "join", "start", "confirm", "prove")
+_FORGET = ("note_traits", "forget")
+_REPLACED = "If another machine has taken its place, run again with fleet_take_over=true."
 _LISTED = ("publish", "enroll")
 _NEW_NODES = "new_nodes"
 
@@ -80,14 +82,18 @@ class Add(Workflow):
 
     def route(self, planner: Planner, node: NodeRun, member: Member) -> None:
         run, take_over = planner.run, planner.run.settings["take_over"]
-        if member.lifted:
+        is_replaceable = is_supplied(run, "forget") and _is_gone(member)
+        if is_replaceable and take_over and node.host:
+            _replace(run, node)
+        elif member.lifted:
             prove_lifted(planner, node, member, "added")
         elif member.open and planner.is_incomplete(node):
             _complete(run, node)
         elif member.open:
-            node.finish("unchanged", "already a member")
+            node.finish("unchanged", "already a member", _REPLACED * is_replaceable)
         elif (member.intent in ("drained", "unhealthy") or member.flagged(HELD)) and not take_over:
-            node.finish("unchanged", f"a closed member: {member.reason}", "resume_nodes opens it.")
+            remedy = "resume_nodes opens it." + f" {_REPLACED}" * is_replaceable
+            node.finish("unchanged", f"a closed member: {member.reason}", remedy)
         elif member.intent == "removing" and not take_over:
             node.fail(f"It is being removed: {member.reason}.", "Finish that, or add it with fleet_take_over=true.")
         elif can_be_proven(run, node, member):
@@ -96,11 +102,36 @@ class Add(Workflow):
     def after_planning(self, planner: Planner) -> None:
         planner.find_members_to_compare_with()
 
+    def take_batch(self, run: Run, step: str, due: list[NodeRun], outcome: Outcome) -> list[NodeRun]:
+        """A member whose record still fits its machine only joins again."""
+        if step == "plan_forget" and isinstance(outcome, Change):
+            for node in due:
+                if node.name not in outcome.changed_nodes:
+                    node.skip(*_FORGET)
+                elif found := identity.why_no_successor(node):
+                    outcome.failures[node.name] = found
+                else:
+                    node.facts.update(is_replacement=True, detail="in the place of its old machine")
+        return due
+
     def peers_to_update(self, run: Run, peers: Mapping[str, Any]) -> Mapping[str, Any]:
         return run.without_steps(peers)
 
     def verdict(self, run: Run, node: NodeRun) -> tuple[str, Sequence[str]]:
         return "failed", ()
+
+
+def _is_gone(member: Member) -> bool:
+    """Its scheduler hears nothing from it, and knows of no job there."""
+    return not (member.responding or member.dormant or member.busy or member.jobs)
+
+
+def _replace(run: Run, node: NodeRun) -> None:
+    """Once its record is deleted it joins as any new node does, so a rerun needs to know nothing of this."""
+    steps = [*_JOIN, *_LISTED]
+    steps.insert(steps.index("compare") + 1, "plan_forget")
+    steps[steps.index("before_join") : 0] = _FORGET
+    opening.open_after(run, node, steps, "added")
 
 
 def _take_standby(run: Run, stock: Stock) -> None:

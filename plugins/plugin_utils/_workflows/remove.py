@@ -50,7 +50,9 @@ class Remove(Emptying):
         node.marker, node.outcome = markers.closing(run, member, "removing", [WAS_FAULTY] * is_faulty), "removed"
         if markers.worker(member) == run.works_as:
             node.marker = markers.adopted(run, member)
-        node.steps = route(run, node, *_PLAN, *self.emptying(run, node, "notify", "after_drain"), *_LEAVE)
+        node.steps = route(
+            run, node, *_PLAN, *self.emptying(run, node, "notify", "after_drain"), "note_traits", *_LEAVE
+        )
 
     def route_stranger(self, planner: Planner, node: NodeRun) -> None:
         """What is left of a node that the scheduler no longer has. Its machine is not touched."""

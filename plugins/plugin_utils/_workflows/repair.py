@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...module_utils._errors import FleetError
-from ...module_utils._fleet.marker import FOR_REPAIR, HARDWARE, HELD, NEVER_OPENED
+from ...module_utils._fleet.marker import FOR_REPAIR, HARDWARE, HELD, NEVER_OPENED, REPEAT_OFFENDER
 from ...module_utils._fleet.marking import closed_by_another
 from ...module_utils._fleet.member import Member
 from .._engine import gate, markers, opening, recipe, rolls, stamps
@@ -187,7 +187,8 @@ def _route(run: Run, node: NodeRun, has_had_it: bool) -> None:
         by_this_stamp = member.intent == "joining" or (member.marker and member.marker.run == stamp.get("run"))
         # A schedule must not repair a node that came back bad again and again.
         is_scheduled = run.settings["on_timeout"] == "detach" and member.intent == "unhealthy"
-        _plan_steps(run, node, only_unproven=bool(has_had_it and _is_ours(member) and (by_this_stamp or is_scheduled)))
+        is_begun = _is_ours(member) or (member.flagged(REPEAT_OFFENDER) and is_scheduled)
+        _plan_steps(run, node, only_unproven=bool(has_had_it and is_begun and (by_this_stamp or is_scheduled)))
 
 
 def _plan_steps(run: Run, node: NodeRun, only_unproven: bool) -> None:

@@ -16,6 +16,8 @@ from .proving import can_be_proven, prove, prove_lifted
 
 
 class Resume(Workflow):
+    clears_faults = True
+
     def needs(self, settings: Mapping[str, Any]) -> Needs:
         return Needs(marks=True, proves=True, brings_in=True, enrolls=True)
 
