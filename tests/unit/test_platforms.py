@@ -75,7 +75,8 @@ def a_plan_with_no_edit(monkeypatch):
     class Planner:
         def __init__(self, _state):
             plan = Plan(Config.load([]), nodes=list(NAMES))
-            self.join = self.leave = self.publish = lambda *_, **__: plan
+            self.join = self.leave = self.publish = self.forget = lambda *_, **__: plan
+            self.traits = lambda _names: {}
 
     monkeypatch.setattr(slurm_membership, "Planner", Planner)
 

@@ -84,7 +84,8 @@ class Add(Workflow):
         run, take_over = planner.run, planner.run.settings["take_over"]
         is_replaceable = is_supplied(run, "forget") and _is_gone(member)
         if is_replaceable and take_over and node.host:
-            _replace(run, node)
+            if can_be_proven(run, node, member):
+                _replace(run, node)
         elif member.lifted:
             prove_lifted(planner, node, member, "added")
         elif member.open and planner.is_incomplete(node):

@@ -151,6 +151,7 @@ def test_a_selection_that_spans_two_clusters_is_refused(selection):
 
 def test_a_node_that_drops_out_of_a_play_fails_the_run():
     run = planned("add")
+    del run.chores["read_history"]
     report.conclude(run)
     assert "new: It was lost at the step" in report.failures(run)[0]
 

@@ -91,6 +91,8 @@ def test_the_gpus_are_described_whatever_is_checked(bench):
     bench.machine.victim["minor"] = 5
     result = bench.run(checks=["disk"])
     assert result["gpus"][1] == {
+        "serial": "0624715217979",
+        "counters": {"ecc_corrected": 0, "ecc_uncorrected": 0, "pcie_replays": 9},
         "index": 1,
         "name": "NVIDIA A100-SXM4-80GB",
         "uuid": bench.machine.victim["uuid"],

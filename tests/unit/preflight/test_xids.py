@@ -149,3 +149,12 @@ def test_a_rotated_journal_does_not_close_the_gap(bench, machine, oldest, status
     machine.first_log_record, machine.log = 5000, ["veth3: entered promiscuous mode"]
     bench.programs.answer("journalctl", f"{oldest}\n")
     assert bench.check("xid")[0] == status
+
+
+def test_the_result_has_what_the_history_and_a_vendor_need(bench, machine):
+    for text in ("first", "second"):
+        machine.add_xid(13, text)
+    result = bench.run()
+    assert result["xids"]["logged"] == [{"pci_address": "0000:2a:00.0", "code": 13, "count": 2, "last": "second"}]
+    assert len({gpu["serial"] for gpu in result["gpus"]}) == 2
+    assert result["gpus"][0]["counters"]["ecc_uncorrected"] == 0
