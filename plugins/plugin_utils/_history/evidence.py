@@ -10,6 +10,7 @@ from urllib.parse import quote
 from .._engine import clock
 from .._engine.run import NodeRun, Run
 from .book import FAULT, SIGHTING, Book, against
+from .hardware import gpu_id
 
 
 def event_lines(book: Book, name: str) -> list[str]:
@@ -40,7 +41,8 @@ def _lines(run: Run, node: NodeRun, book: Book) -> Iterator[str]:
     yield _plain(f"Node {node.name}, as of {clock.text(clock.now())}")
     yield _pairs({key: node.profile.get(key) for key in ("driver", "kernel")})
     for gpu in node.gpus or ():
-        yield _pairs({f"GPU {gpu.get('index')}": gpu.get("name"), "at": gpu.get("pci_address")})
+        known_as = gpu_id(gpu["uuid"]) if gpu.get("uuid") else None
+        yield _pairs({f"GPU {gpu.get('index')}": gpu.get("name"), "at": gpu.get("pci_address"), "id": known_as})
         yield f"  {_pairs({key: gpu.get(key) for key in ('serial', 'uuid', 'vbios')})}"
         if counters := gpu.get("counters"):
             yield f"  {_pairs(counters)}"

@@ -10,7 +10,7 @@ from ...module_utils._preflight.selection import GROUPS
 from .._engine import gate
 from .._engine.run import NodeRun, Run
 from .book import FAULT, SIGHTING, Event, Record
-from .hardware import gpu_ids
+from .hardware import gpu_id, gpu_ids
 
 # Any other check judges how the node is set up, or what it depends on.
 _OF_A_GPU = ("ecc", "row_remap", "retired_pages", "recovery_action", "xid", "inforom", "dcgm_diag", "gpu_speed")
@@ -44,12 +44,19 @@ def take_checks(node: NodeRun, record: Record, now: int) -> None:
         return
     if not record.failing:
         slots = _slots(node, record, failures)
-        serials = {gpu.get("pci_address"): gpu.get("serial") for gpu in node.gpus or ()}
-        named = (f"{record.gpus[slot]}{f', serial {serials[slot]}' if serials.get(slot) else ''}" for slot in slots)
+        ids = [record.gpus[slot] for slot in slots]
         text = " ".join(f"{check['name']}: {check['message']}" for check in failures)[:_LONGEST_TEXT]
-        about = "".join(f" [{one}]" for one in named)
-        record.events.append(Event(now, FAULT, text + about, [record.gpus[slot] for slot in slots]))
+        record.events.append(Event(now, FAULT, text + _naming(node, ids), ids))
     record.failing = sorted({*record.failing, *(check["name"] for check in failures)})
+
+
+def _naming(node: NodeRun, ids: list[str]) -> str:
+    """In full, as the GPU may be gone by the time that somebody asks."""
+    known = {gpu_id(gpu["uuid"]): gpu for gpu in node.gpus or () if gpu.get("uuid")}
+    return "".join(
+        f" [{known[one]['uuid']}, serial {known[one].get('serial') or 'unknown'}]" if one in known else f" [{one}]"
+        for one in ids
+    )
 
 
 def _has_passed(node: NodeRun, name: str) -> bool:
@@ -94,5 +101,6 @@ def take_xids(node: NodeRun, record: Record, now: int, since: float) -> None:
         recent = [event for event in alike if event.at > since and not event.cleared]
         gpus = sorted({gpu for event in recent for gpu in event.gpus})
         if len(recent) >= _SIGHTINGS_FOR_A_FAULT and len(gpus) == 1 and len(ids) > 1:
-            record.events.append(Event(now, FAULT, f"Xid {code} keeps returning on one GPU alone. [{gpus[0]}]", gpus))
+            text = f"Xid {code} keeps returning on one GPU alone.{_naming(node, gpus)}"
+            record.events.append(Event(now, FAULT, text, gpus))
             return

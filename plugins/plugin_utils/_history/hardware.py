@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -12,14 +13,16 @@ from ...module_utils._capabilities.rules import NOMINAL
 from .._engine.run import NodeRun
 from .book import Record
 
-# `GPU-` and eight digits. Whole UUIDs of a large fleet would fill the history.
-_ID_LENGTH = 12
+
+def gpu_id(uuid: str) -> str:
+    """Whole UUIDs of a large fleet would fill the history, and those of one machine may begin alike."""
+    return f"#{hashlib.sha256(uuid.encode()).hexdigest()[:8]}"
 
 
 def gpu_ids(node: NodeRun) -> dict[str, str]:
     """By PCI address, of those that have answered in this run."""
     named = (gpu for gpu in node.gpus or () if gpu.get("uuid"))
-    return {gpu.get("pci_address") or f"GPU {gpu['index']}": gpu["uuid"][:_ID_LENGTH] for gpu in named}
+    return {gpu.get("pci_address") or f"GPU {gpu['index']}": gpu_id(gpu["uuid"]) for gpu in named}
 
 
 def is_another_machine(node: NodeRun, record: Record) -> bool:

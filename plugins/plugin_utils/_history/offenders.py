@@ -51,6 +51,7 @@ def hold_back(run: Run) -> None:
         if run.check_mode or not run.needs.joins or node.steps[0] in _OPENING:
             why = f"{node.facts['offence']} resume_nodes with fleet_clear_faults=true opens it."
             node.fail(f"It stays closed. {node.facts['offence']}", WAY_OUT, OFFENDER)
+            run.note(f"A repeat offender stays closed. {WAY_OUT}")
             node.steps, node.marker = ["mark"], markers.verdict(run, node, "unhealthy", why, [REPEAT_OFFENDER])
 
 

@@ -13,7 +13,7 @@ class Fleet(Cluster):
 
     @staticmethod
     def gpu(label, index, name="NVIDIA H100"):
-        own = {"uuid": f"GPU-{label:_<8}-0000", "serial": f"S{label}", "pci_address": f"0000:0{index}:00.0"}
+        own = {"uuid": f"GPU-00000000-{label}", "serial": f"S{label}", "pci_address": f"0000:0{index}:00.0"}
         return {"index": index, "name": name, "mig_enabled": False, "counters": {"ecc_uncorrected": 3}, **own}
 
     def break_down(self, name, times=1, check="ecc", message="GPU 1 (0000:01:00.0): 3 errors"):

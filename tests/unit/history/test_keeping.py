@@ -62,7 +62,7 @@ def test_a_large_fleet_fits_a_lease_and_keeps_its_faults(fleet, monkeypatch):
     def fill(book):
         for number in range(1000):
             record = book.of(f"gpu{number:04}")
-            record.gpus = {f"0000:{slot}b:00.0": f"GPU-{chance.getrandbits(32):08x}" for slot in range(8)}
+            record.gpus = {f"0000:{slot}b:00.0": f"#{chance.getrandbits(32):08x}" for slot in range(8)}
             record.events = [Event(NOON - 9000, "fault", f"ecc: {chance.random()}")]
             record.events += [Event(NOON - n, "repaired", f"{chance.getrandbits(128):x}") for n in range(6)]
 

@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet import marker
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._history.hardware import gpu_id
 from standins.simulated_cluster import outcomes
 
 DAY = 86400
 OFFENDER = "repeat offender"
+OF_N1, OF_N2 = gpu_id("GPU-00000000-n1-1"), gpu_id("GPU-00000000-n2-1")
 
 
 def test_the_third_fault_keeps_it_closed_until_a_person_clears_it(fleet):
@@ -86,7 +88,7 @@ def test_a_swapped_gpu_starts_clean_and_a_moved_one_keeps_its_record(fleet):
     fleet.gpus["n1"][1], fleet.gpus["n2"][1] = fleet.gpus["n2"][1], fleet.gpus["n1"][1]
     assert outcomes(fleet.break_down("n1")) == {"n1": "repaired"}
     assert outcomes(fleet.break_down("n2")) == {"n2": OFFENDER}
-    assert [event["text"] for event in fleet.events("n1", "hardware")] == ["out: GPU-n1-1____; in: GPU-n2-1____"]
+    assert [event["text"] for event in fleet.events("n1", "hardware")] == [f"out: {OF_N1}; in: {OF_N2}"]
 
 
 def test_a_gpu_that_has_fallen_off_the_bus_gets_its_fault(fleet):
@@ -94,7 +96,7 @@ def test_a_gpu_that_has_fallen_off_the_bus_gets_its_fault(fleet):
     fleet.gpus["n1"].pop()
     fleet.faults["n1"] = "gpu_count"
     fleet.play("sweep")
-    assert [event.get("gpus") for event in fleet.events("n1")] == [["GPU-n1-1____"]]
+    assert [event.get("gpus") for event in fleet.events("n1")] == [[OF_N1]]
 
 
 @pytest.mark.parametrize(
