@@ -61,6 +61,7 @@ class LookupModule(LookupBase):
             return _NO_HOST
         run = runs.load()
         if term == "next":
+            ending.keep_for_exit(run, variables, self._templar.template)
             if run.supplied:
                 _platforms.module_of(run.settings["platform"])  # Once here, and not in each task's own process.
             return lead.hosts_of_next_play(run) or _NO_HOST

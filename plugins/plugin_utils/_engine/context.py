@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,6 +17,8 @@ from .run import Run
 from .variables import HOST, PREFIX, every_spec
 
 _PLAN = f"{PREFIX}plan"
+# No file and no message may hold its value.
+SECRET = f"{PREFIX}notify"
 
 
 @dataclass
@@ -38,7 +40,8 @@ class Context:
     _known: dict[str, Mapping[str, Any]] = field(default_factory=dict)
 
     @classmethod
-    def of_task(cls, action: FleetAction) -> Context:
+    def of_task(cls, action: FleetAction, only: Container[str] | None = None) -> Context:
+        """With `only`, it reads those that have a value, and refuses none."""
         variables, template = action.task_vars, action._templar.template
         # An unanswered survey question would hide the inventory's value. This process ends with the task.
         extra = action._task.get_variable_manager().extra_vars
@@ -50,9 +53,12 @@ class Context:
         ours = {}
         for name in filter(lambda name: name.startswith(PREFIX) and name not in {*blank, *literal}, variables):
             try:
-                ours[name] = template(variables[name])
+                if only is None or name in only:
+                    ours[name] = template(variables[name])
             except AnsibleError as error:
-                raise FleetError(f"{name} has no value: {error.message.rstrip('.')}.", "Correct it.") from None
+                if only is None:
+                    why = "" if name == SECRET else f": {error.message.rstrip('.')}"
+                    raise FleetError(f"{name} has no value{why}.", "Correct it.") from None
         own = variables["hostvars"][variables["inventory_hostname"]]
         play_vars = {name: value for name, value in ours.items() if name not in own or own[name] != value}
         others = {name: variables[name] for name in action._task.get_play().get_vars() if name in variables}

@@ -6,16 +6,22 @@ import atexit
 import os
 import shutil
 import sys
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 from ansible import constants
+from ansible.errors import AnsibleError
 from ansible.utils.display import Display
 
 from ...module_utils._errors import FleetError
+from .._action import FleetAction
+from .._voice import metrics, notifications
 from . import plans, report
 from . import run as runs
+from .context import SECRET, Context
 from .run import Run
 from .summary import summary
 
@@ -24,15 +30,24 @@ CUT_SHORT = (
     " Run again."
 )
 _LABELS = {"report": "Report: ", "page": "Page:   ", "plan": "To apply this plan, run again with -e fleet_plan="}
+# In ansible-playbook's own process, which has no task to ask for the URLs when it exits.
+_variables_at_exit = Context({}, defaultdict(dict), {})
 
 
-def end(run: Run, with_diffs: bool, variables: Mapping[str, Any]) -> tuple[list[str], dict[str, str]]:
+def end(run: Run, action: FleetAction) -> tuple[list[str], dict[str, str]]:
     """Return what failed, and the paths that were written."""
-    last = variables.get("_fleet", {})
+    last = action.task_vars.get("_fleet", {})
     if "cohort" not in last and "msg" in last and (run.chores or run.next_steps()):  # Ansible could not start it.
         run.stop(FleetError(f"{run.controller['host']}: {last['msg']}", "Fix that, then run again."))
+    return _end(run, not action._task.diff, lambda: Context.of_task(action, only=[SECRET]))
+
+
+def _end(run: Run, with_diffs: bool, variables: Callable[[], Context]) -> tuple[list[str], dict[str, str]]:
     plan = plans.make(run) if plans.can_be_applied(run) else None
+    notifications.before_conclusion(run, variables)
     report.conclude(run)
+    notifications.after_conclusion(run, variables)
+    metrics.end(run, not report.failures(run))
     Display().display(f"\n{summary(run, with_diffs)}\n\n".replace("\n\n\n", ""))
     problems, paths = report.failures(run), {}
     try:
@@ -51,12 +66,20 @@ def end_at_exit() -> None:
     atexit.register(_end_unreported)
 
 
+def keep_for_exit(run: Run, variables: Mapping[str, Any], template: Callable[[Any], Any]) -> None:
+    if notifications.is_on(run) and "hostvars" in variables:
+        _variables_at_exit.hostvars = variables["hostvars"]
+        with suppress(AnsibleError):  # It may need a host's variables, and then those have it.
+            _variables_at_exit.play_vars = {SECRET: template(variables[SECRET])} if SECRET in variables else {}
+        notifications.load_ahead(run, _variables_at_exit)
+
+
 def _end_unreported() -> None:
     run = runs.load() if runs.has_begun() else None
     if run is None or run.reported:
         return
     run.error = f"{run.error} {CUT_SHORT}".strip()
-    problems, _paths = end(run, True, {})
+    problems, _paths = _end(run, True, lambda: _variables_at_exit)
     Display().display("\nFAILED: " + "\n".join(problems), color=constants.COLOR_ERROR)
     # Ansible may be about to exit with 0. Its own clean-up would have come after this.
     shutil.rmtree(constants.DEFAULT_LOCAL_TMP, ignore_errors=True)

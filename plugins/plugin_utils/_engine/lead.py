@@ -19,10 +19,11 @@ from ansible.utils.display import Display
 from ...module_utils._errors import FleetError
 from .. import _duration, _hostlist
 from .._action import FleetAction
+from .._voice import metrics, notifications
 from .._waiting import show_progress
 from ..platform import Outcome
 from . import acts, clock, on_cluster, record, schedule, signing_off, tickets, waiting
-from .context import Context
+from .context import SECRET, Context
 from .on_hosts import BRIEFED
 from .problem import as_result, problem_of
 from .run import NodeRun, Run
@@ -240,6 +241,12 @@ class Lead:
             self._result["diff"] += outcome.diff if self._action._task.diff and outcome.changed else []
         context = Context.of_task(self._action) if step in record.READS_CLUSTER else None
         record.on_cluster(run, step, outcome, problem, context)
+        metrics.after_step(run, step, outcome)
+        notifications.after_step(
+            run,
+            lambda: Context.of_task(self._action, only=[SECRET]),
+            lambda: on_cluster.platform_of(run, self._action).scheduler,
+        )
         for note in outcome.notes if any(node.is_waiting for node in due) else ():
             if note not in self._progress.shown:
                 self._progress.shown.append(note)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...module_utils._errors import FleetError
 from .._action import FleetAction, operator
+from .._voice import preparing, urls
 from . import in_a_play, report, settings, tickets
 from .begin import begin
 from .context import Context
@@ -29,15 +30,20 @@ def start(action: FleetAction, workflow: str, entered: in_a_play.Entered | None 
         limit=in_play or ["localhost"] if variables.get("ansible_limit") and not entered else None,
         batch=list(entered or ()),
     )
+    context = None
     try:
         context = Context.of_task(action)
+        urls.refuse_cut(variables)
         settings.refuse_mistakes({**variables, **context.play_vars})
         if entered:
             in_a_play.select(run, context, entered)
         begin(run, context, lambda run: platform_of(run, action))
     except FleetError as error:
-        run.nodes.clear()
         run.stop(error)
+    context = context or Context.of_task(action, only=preparing.VARIABLES)
+    preparing.prepare(run, context, variables, lambda run: platform_of(run, action))
+    if run.is_stopped:
+        run.nodes.clear()
     # The report replaces these, unless Ansible gives up before it.
     run.artifacts = report.artifacts(run, [CUT_SHORT], "", None)
     tickets.share(run)
