@@ -85,3 +85,18 @@
       KUBECONFIG: "{{ tower.filename.kubeconfig if kubeconfig else '' }}"
       AWS_ACCESS_KEY_ID: "{{ aws_access_key }}"
       AWS_SECRET_ACCESS_KEY: "{{ aws_secret_key }}"
+
+- name: gpufleet notifications
+  description: Where the workflows send their messages. It sets fleet_notify.
+  inputs:
+    fields:
+      - id: urls
+        label: Apprise URLs
+        help_text: One on each line.
+        type: string
+        multiline: true
+        secret: true
+    required: [urls]
+  injectors:
+    extra_vars:
+      fleet_notify: "{{ urls }}"
