@@ -9,7 +9,7 @@ from ..module_utils._errors import FleetError
 from ..plugin_utils._action import FleetAction
 from ..plugin_utils._engine import ending, in_a_play, starting
 from ..plugin_utils._engine import run as runs
-from ..plugin_utils._engine.context import SECRET, Context
+from ..plugin_utils._engine.context import Context
 from ..plugin_utils._workflows import PLAYBOOKS
 
 _LOCKSTEP = ("linear", "debug", "mitogen_linear")
@@ -42,7 +42,7 @@ class ActionModule(FleetAction):
             raise FleetError("This role cannot run inside a hook.", "Use the module gpu_preflight there, or drop it.")
         if self._task.delegate_to:
             raise FleetError("This role acts on the play's own hosts.", "Drop delegate_to.")
-        variables = {name: value for name, value in Context.of_task(self).effective.items() if name != SECRET}
+        variables = Context.of_task(self).effective
         with runs.locked(), in_a_play.entering() as entered:
             entered[host] = variables
 
@@ -68,6 +68,6 @@ class ActionModule(FleetAction):
 
     def _end(self, run: runs.Run) -> dict[str, Any]:
         if not run.reported:
-            _problems, paths = ending.end(run, self)
+            _problems, paths = ending.end(run, not self._task.diff, self.task_vars, self)
             run.error = run.error or "The report could not be written. Check fleet_report_dir." * (not paths)
         return {"outcomes": {run.id: run.artifacts["gpufleet_outcome"]}}

@@ -28,7 +28,7 @@ class ActionModule(FleetAction):
             return {"changed": False}
         with runs.editing() as run:
             if options["do"] == "report":
-                problems, paths = ending.end(run, self)
+                problems, paths = ending.end(run, not self._task.diff, self.task_vars, self)
                 return {"failed": True, "msg": "\n".join(problems)} if problems else {"changed": False, **paths}
             result = self._brief(run) if options["do"] == "brief" else self._lead(run, options)
         return {**result, "ansible_facts": self.facts} if self.facts else result

@@ -34,19 +34,21 @@ _LABELS = {"report": "Report: ", "page": "Page:   ", "plan": "To apply this plan
 _variables_at_exit = Context({}, defaultdict(dict), {})
 
 
-def end(run: Run, action: FleetAction) -> tuple[list[str], dict[str, str]]:
+def end(
+    run: Run, with_diffs: bool, variables: Mapping[str, Any], action: FleetAction | None = None
+) -> tuple[list[str], dict[str, str]]:
     """Return what failed, and the paths that were written."""
-    last = action.task_vars.get("_fleet", {})
+
+    def context() -> Context:
+        return Context.of_task(action, only=[SECRET]) if action else _variables_at_exit
+
+    last = variables.get("_fleet", {})
     if "cohort" not in last and "msg" in last and (run.chores or run.next_steps()):  # Ansible could not start it.
         run.stop(FleetError(f"{run.controller['host']}: {last['msg']}", "Fix that, then run again."))
-    return _end(run, not action._task.diff, lambda: Context.of_task(action, only=[SECRET]))
-
-
-def _end(run: Run, with_diffs: bool, variables: Callable[[], Context]) -> tuple[list[str], dict[str, str]]:
     plan = plans.make(run) if plans.can_be_applied(run) else None
-    notifications.before_conclusion(run, variables)
+    notifications.before_conclusion(run, context)
     report.conclude(run)
-    notifications.after_conclusion(run, variables)
+    notifications.after_conclusion(run, context)
     metrics.end(run, not report.failures(run))
     Display().display(f"\n{summary(run, with_diffs)}\n\n".replace("\n\n\n", ""))
     problems, paths = report.failures(run), {}
@@ -79,7 +81,7 @@ def _end_unreported() -> None:
     if run is None or run.reported:
         return
     run.error = f"{run.error} {CUT_SHORT}".strip()
-    problems, _paths = _end(run, True, lambda: _variables_at_exit)
+    problems, _paths = end(run, True, {})
     Display().display("\nFAILED: " + "\n".join(problems), color=constants.COLOR_ERROR)
     # Ansible may be about to exit with 0. Its own clean-up would have come after this.
     shutil.rmtree(constants.DEFAULT_LOCAL_TMP, ignore_errors=True)

@@ -17,7 +17,7 @@ from ...module_utils._text import some
 from .. import _hostlist
 from .._action import is_set
 from . import report, scope, variables
-from .context import Context
+from .context import SECRET, Context
 from .inventory import Inventory
 from .run import Run, scratch_file
 
@@ -32,7 +32,8 @@ def entering() -> Iterator[Entered]:
     path = scratch_file("entering.json")
     hosts = json.loads(path.read_text()) if path.exists() else {}
     yield hosts
-    path.write_text(json.dumps(hosts, default=str))
+    kept = {host: {name: value for name, value in own.items() if name != SECRET} for host, own in hosts.items()}
+    path.write_text(json.dumps(kept, default=str))
 
 
 def select(run: Run, context: Context, entered: Entered) -> None:

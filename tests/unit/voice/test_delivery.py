@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import in_a_play
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.context import Context
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._voice import delivery, messages, urls
 from standins.listener import TOKEN, Listener
@@ -49,6 +50,13 @@ def test_a_missing_library_matters_only_to_its_feature(speaking, monkeypatch, li
     cluster = speaking()
     assert ("pip install" in cluster.play("drain", nodes="n1", **variable).error, cluster.changes) == (True, [])
     assert (cluster.play("drain", nodes="n1").error, cluster.calls) == ("", ["survey"])
+
+
+def test_hosts_that_enter_a_role_leave_no_url_in_its_file(speaking, tmp_path):
+    with in_a_play.entering() as entered:
+        entered["n1"] = {"fleet_notify": [TOKEN], "fleet_reason": "fans"}
+    text = (tmp_path / "gpufleet-entering.json").read_text()
+    assert ("fans" in text, TOKEN in text) == (True, False)
 
 
 def test_a_service_that_hangs_is_given_up(speaking, listener, monkeypatch):

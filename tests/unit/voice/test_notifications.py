@@ -3,6 +3,8 @@
 import shutil
 
 import pytest
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.summary import summary
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._workflows import PLAYBOOKS
 from standins.listener import TOKEN, Listener
 from standins.simulated_cluster import job
 from standins.timed_cluster import DAY, HOUR, MINUTE
@@ -179,3 +181,10 @@ def test_a_plan_says_nothing(cluster, listener, prom):
     cluster.faults["n2"] = "ecc"
     cluster.play("sweep", check=True, metrics_file=str(prom))
     assert (listener.titles(), cluster.documents, prom.exists()) == ([], {}, False)
+
+
+@pytest.mark.parametrize("workflow", PLAYBOOKS)
+def test_any_workflow_that_cannot_start_says_so(cluster, listener, workflow):
+    run = cluster.play(workflow, nodes="n1", drain_timeout="soon")
+    assert (listener.titles(), "fleet_drain_timeout" in listener.last[0]) == ([f"Run failed: {workflow}"], True)
+    assert "may repeat" not in summary(run)
