@@ -68,6 +68,6 @@ class ActionModule(FleetAction):
 
     def _end(self, run: runs.Run) -> dict[str, Any]:
         if not run.reported:
-            _problems, paths = ending.end(run, not self._task.diff, self.task_vars)
+            _problems, paths = ending.end(run, not self._task.diff, self.task_vars, self)
             run.error = run.error or "The report could not be written. Check fleet_report_dir." * (not paths)
         return {"outcomes": {run.id: run.artifacts["gpufleet_outcome"]}}
