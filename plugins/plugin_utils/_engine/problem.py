@@ -14,6 +14,7 @@ from .steps import STEPS
 
 Result = Mapping[str, Any]
 Problem = dict[str, str]
+UNREACHABLE = "Unreachable over SSH"
 LOST = {"failed": True, "msg": "Ansible has lost the host, or could not start its task."}
 
 # What a module leaves behind when Python cannot even start it.
@@ -35,7 +36,7 @@ def _problem_of(step: str, result: Result) -> Problem | None:
     source = items[0] if items else result
     message = str(source.get("stderr") or source.get("msg") or _last_line(source) or "no message").strip()
     if source.get("unreachable"):
-        return failure(f"Unreachable over SSH: {message.rstrip('.')}.", "Check the host and its login, then run again.")
+        return failure(f"{UNREACHABLE}: {message.rstrip('.')}.", "Check the host and its login, then run again.")
     if not source.get("failed"):
         return None
     if _OLD_PYTHON.search("\n".join(str(source.get(key, "")) for key in ("msg", "module_stderr", "module_stdout"))):

@@ -12,7 +12,7 @@ from ...module_utils._text import some
 from .. import _hostlist
 from .._duration import clock
 from .._page import render
-from . import cost
+from . import cost, results
 from .run import INTRUDED, NodeRun, Run, now, restore_checks
 from .steps import STEPS, UNREMARKABLE, is_supplied
 
@@ -118,6 +118,7 @@ def write(run: Run, plan: dict[str, Any] | None) -> dict[str, str]:
         **{name: getattr(run, name) for name in ("actor", "reason", "check_mode", "started")},
         "ended": now(),
         "succeeded": not failures(run),
+        "result": results.result(run, failures(run)),
         **{name: getattr(run, name) for name in ("error", "facts", "obstacles", "plan", "notes", "backups", "diffs")},
         "gpus": run.gpus(),
         "idle_gpu_hours": cost.idle_gpu_hours(run),
@@ -150,6 +151,7 @@ def _node_entry(run: Run, node: NodeRun) -> dict[str, Any]:
     return {
         "outcome": node.outcome,
         "failed": node.failed,
+        "health": results.health(node),
         "detail": node.detail,
         "next_step": node.remedy,
         "steps_done": node.done,
@@ -174,9 +176,11 @@ def artifacts(run: Run, problems: list[str], summary: str, plan: dict[str, Any] 
         "format": FORMAT,
         **{name: getattr(run, name) for name in ("workflow", "check_mode", "actor", "error")},
         "succeeded": not problems,
+        "result": results.result(run, problems),
         "failures": problems,
         "summary": summary,
         "disturbed": _disturbed(run),
         "nodes": {node.name: node.outcome for node in run.nodes.values()},
+        "health": {node.name: results.health(node) for node in run.nodes.values()},
     }
     return {"gpufleet_outcome": outcome, **({"gpufleet_plan": plan} if plan else {})}
