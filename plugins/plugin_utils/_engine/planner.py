@@ -6,8 +6,9 @@ from collections.abc import Container
 
 from ...module_utils._fleet.budget import Budget
 from ...module_utils._fleet.member import Member
+from ...module_utils._text import some
 from ..platform import Survey
-from . import gate, identity, in_a_play, markers, witnesses
+from . import gate, identity, in_a_play, markers, taking_over, witnesses
 from .context import Context
 from .run import INTRUDED, NodeRun, Run
 from .selection import Selection
@@ -39,6 +40,8 @@ class Planner:
         for node in run.nodes.values():
             node.unit = self.survey.units.get(node.name, "")
             self._route(node, self._members.get(node.name))
+        if run.settings["take_over_reasons"]:
+            self._name_those_not_adopted()
         if flow.calls_witnesses and self.survey.needs_witness and run.next_steps():
             witnesses.call(run, self._members, self._selection, [*run.settings["new_nodes"], *run.settings["standby"]])
         if identity.is_needed(run):
@@ -47,6 +50,11 @@ class Planner:
             closing = [node.name for node in run.nodes.values() if "close" in node.steps]
             Budget(run.settings["max_unavailable"]).check(members, closing)
         flow.after_planning(self)
+
+    def _name_those_not_adopted(self) -> None:
+        members = (node.member for node in self.run.nodes.values())
+        if others := [one.name for one in members if one.foreign and not taking_over.adopts(self.run, one)]:
+            self.run.note(f"fleet_take_over_reasons has no text that is in the reason of {some(others)}.")
 
     def _route(self, node: NodeRun, member: Member | None) -> None:
         run, flow = self.run, self.run.flow

@@ -24,7 +24,7 @@ _DURATIONS = ("drain_timeout", "grace", "idle_for")
 CARRIED = (
     *_SELECTING,
     *_DURATIONS,
-    *("reason", "max_unavailable", "on_timeout", "open", "take_over", "publish"),
+    *("reason", "max_unavailable", "on_timeout", "open", "take_over", "take_over_reasons", "publish"),
     *("sweep_drain", "repair", "repair_tasks", "signal", "window", "backfill", "together", "min", "max", "spare"),
 )
 _LARGEST_MIB = 64
@@ -56,7 +56,7 @@ def can_be_applied(run: Run) -> bool:
     """A check in which every node with work to do has failed leaves nothing to approve."""
     nodes = run.nodes.values()
     is_void = any(node.failed for node in nodes) and not any(node.steps and not node.failed for node in nodes)
-    return run.check_mode and run.flow.has_plans and not (run.error or run.plan_made or is_void)
+    return run.check_mode and run.flow.has_plans and not (run.error or run.plan_made or run.part or is_void)
 
 
 def make(run: Run) -> dict[str, Any]:
@@ -106,6 +106,8 @@ def cluster_of(run: Run) -> dict[str, str]:
 
 def load(given: object, run: Run) -> dict[str, Any]:
     """From a path, JSON text or the plan itself."""
+    if run.part:
+        raise FleetError("A saved plan cannot be applied in slices.", "Set the template's Job Slicing to 1.")
     document = given if isinstance(given, Mapping) else _parse(str(given))
     if isinstance(document, Mapping) and "succeeded" in document:
         raise FleetError("fleet_plan is a run's report, not its plan.", _REMEDY)

@@ -22,7 +22,7 @@ from .._action import is_set
 from .._local_file import read_yaml
 from .._yaml.document import Document
 from .._yaml.tree import looks_like_yaml
-from . import variables
+from . import taking_over, variables
 from .variables import PREFIX
 
 HOOKS = ("before_join", "before_open", "after_drain", "after_leave", "power_on", "power_off")
@@ -152,7 +152,19 @@ def refine(settings: dict[str, Any], login_group: Iterable[str]) -> dict[str, An
         "speed_limits": vars(limits),
         **_checkpoint(settings),
         **_sizes(settings),
+        **taking_over.read_settings(settings),
+        "keep_reports": _age_of_reports(settings["keep_reports"]),
     }
+
+
+def _age_of_reports(given: object) -> int:
+    if given is None:
+        return 0
+    seconds = _duration.seconds(given, "fleet_keep_reports")
+    # A bare 30 could mean days or reports, and seconds would delete them all.
+    if not (seconds and str(given)[-1].isalpha()):
+        raise FleetError(f"fleet_keep_reports is {given}.", "Give an age with its unit, such as 30d, or unset it.")
+    return seconds
 
 
 def _sizes(settings: Mapping[str, Any]) -> dict[str, int]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils._fleet.member import Member
-from .._engine import markers
+from .._engine import markers, taking_over
 from .._engine.planner import Planner
 from .._engine.run import NodeRun, Run
 from .._engine.selection import Selection, is_by_state
@@ -43,7 +43,7 @@ class Drain(Workflow):
             markers.staying_closed(run, member),
             route(run, node, *PLAN, "close", "reserve", "after_drain"),
         )
-        if node.marker == member.reason or (member.foreign and not run.settings["take_over"]):
+        if node.marker == member.reason or (member.foreign and not taking_over.adopts(run, member)):
             node.detail = f"already closed: {member.reason}"
         else:
             node.outcome = "taken over" if member.foreign else "drained"

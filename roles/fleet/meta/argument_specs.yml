@@ -118,7 +118,9 @@ argument_specs:
         type: bool
         default: false
       fleet_take_over_reasons:
-        description: Adopt only the nodes whose reason holds one of these texts, such as `Kill task failed`, in any letter case.
+        description: >-
+          Adopt only the nodes whose reason holds one of these texts, such as `Kill task failed`, in any letter case.
+          It needs no `fleet_take_over`, and narrows that. See C(docs/workflows.md#taking-over).
         type: list
         elements: str
       fleet_max_faults:
@@ -178,7 +180,7 @@ argument_specs:
         description: A saved plan to apply, as its file's path or as the plan itself. See C(docs/plans.md).
         type: raw
       fleet_sweep_drain:
-        description: Let `health_sweep` drain the nodes that fail, and reopen those that it drained once they pass.
+        description: Let `health_sweep` drain the nodes that fail, and reopen those that it drained or may take over once they pass.
         type: bool
         default: false
       fleet_sweep_max_failing:
