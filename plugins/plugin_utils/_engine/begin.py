@@ -13,7 +13,7 @@ from .. import _hostlist
 from .._action import is_set
 from .._history import keeping
 from ..platform import Platform, Survey
-from . import capabilities, markers, plans, scope, settings, variables
+from . import capabilities, markers, plans, scope, settings, slices, variables
 from .context import Context
 from .inventory import Inventory
 from .planner import Planner
@@ -38,6 +38,9 @@ def begin(run: Run, context: Context, load: Callable[[Run], Platform]) -> None:
     cluster_group = "" if whole else scope.narrow_to_group(run, context, first["nodes"], names)
     if cluster_group and not run.needs.cluster and first["nodes"] is None:
         names = sorted(set(names).intersection(run.inventory)) or run.inventory
+    if run.part and not run.inventory:
+        run.note(f"This slice has no host of {cluster_group}.")
+        return
     inventory = Inventory(run.inventory)
     run.nodes = {name: NodeRun(name, inventory.host(name)) for name in names}
     run.excluded = _hostlist.typed(scope.unqualified(first["exclude"] or []))
@@ -57,11 +60,13 @@ def begin(run: Run, context: Context, load: Callable[[Run], Platform]) -> None:
     hosts = selected or [host for host in run.limit or run.inventory if host in in_cluster] or [run.anchor]
     # The hosts of a cluster's group agree, and there may be thousands.
     platform, controller, witness = scope.platform_and_controller(
-        context, hosts[:1] if cluster_group else hosts, inventory
+        context, hosts[:1] if cluster_group else hosts, inventory, is_partial=bool(run.part)
     )
-    values = settings.read(variables.every_spec(CLUSTER), *context.layers(controller, witness))
-    values.update(settings.read(variables.every_spec(HOST), *context.layers(controller)))
-    is_timed = any(is_set(layer.get("fleet_drain_timeout")) for layer in context.layers(controller, witness))
+    has_controller = controller in (*run.inventory, "localhost")
+    source = controller if has_controller else witness
+    values = settings.read(variables.every_spec(CLUSTER), *context.layers(source, witness))
+    values.update(settings.read(variables.every_spec(HOST), *context.layers(source)))
+    is_timed = any(is_set(layer.get("fleet_drain_timeout")) for layer in context.layers(source, witness))
     if values["on_timeout"] == "detach" and not is_timed:
         values["drain_timeout"] = 0
     run.carried = {name: values[name] for name in plans.CARRIED}
@@ -90,7 +95,10 @@ def begin(run: Run, context: Context, load: Callable[[Run], Platform]) -> None:
         )
         raise FleetError(f"The platform {platform} cannot send jobs the signal {run.settings['signal']}.", remedy)
     grows = (run.needs.joins and first["count"] is not None) or bool(plan and plan["sizing"])
-    run.anchor = controller if run.limit is None or controller in run.limit else run.anchor
+    if run.limit is None or controller in run.limit:
+        run.anchor = source
+    if not has_controller:
+        slices.add_controller(run)
     if plan and not (run.nodes or grows):
         run.unchecked_plan = None
         run.note("The plan has nothing to do.")

@@ -77,8 +77,10 @@ def _named_group(context: Context, clusters: set[str]) -> str:
     return ""
 
 
-def platform_and_controller(context: Context, hosts: Sequence[str], inventory: Inventory) -> tuple[str, str, str]:
-    """The platform, the controller, and a host that names them."""
+def platform_and_controller(
+    context: Context, hosts: Sequence[str], inventory: Inventory, is_partial: bool = False
+) -> tuple[str, str, str]:
+    """The platform, the controller, and a host that names them. A slice's inventory is partial."""
     named: dict[tuple[str, str], str] = {}
     for host in hosts:
         named.setdefault((context.value(host, "fleet_platform").lower(), context.value(host, "fleet_controller")), host)
@@ -89,7 +91,7 @@ def platform_and_controller(context: Context, hosts: Sequence[str], inventory: I
     (platform, given), witness = next(iter(named.items()), (("", ""), ""))
     _platforms.check_name(platform)
     given = given or variables.spec(platform, variables.CLUSTER).get("fleet_controller", {}).get("default", "")
-    controller = inventory.host(given) or (given if given == "localhost" else None)
+    controller = inventory.host(given) or (given if given == "localhost" or is_partial else None)
     if not controller:
         raise FleetError(
             f"fleet_controller {f'is {given!r}, which the inventory lacks' if given else 'is not set'}.",

@@ -13,7 +13,7 @@ from ...module_utils._fleet.budget import Budget
 from ...module_utils._fleet.member import Member
 from ...module_utils._text import some
 from ..platform import Survey
-from . import capabilities
+from . import capabilities, slices
 from .context import Context
 from .inventory import Inventory, node_name, short
 from .run import NodeRun, Run
@@ -88,6 +88,7 @@ class Selection:
         exclude(run, self._excluded, lambda node: node.name)
         self._refuse_selection()
         self._apply_request()
+        slices.narrow(run)
 
     def name_of(self, host: str) -> str:
         return self._cluster_name(NodeRun(host, host))
@@ -116,14 +117,14 @@ class Selection:
         return name not in self._left_out and (self._limit is None or self.host_of(name) in self._limit)
 
     def _cluster_name(self, node: NodeRun) -> str:
-        """Only a host of the inventory may drop its domain; any other name could be from another cluster."""
+        """Only a host of the inventory, or of another slice, may drop its domain; others could be of any cluster."""
         host = node_name(node.host or "")
         for name in (node_name(node.name), host):
             if name in self._members or name in self._remnants:
                 return name
             if name in self._aliases:
                 return self._aliases[name]
-        if node.host or short(node.name) == node.name:
+        if node.host or self.run.part or short(node.name) == node.name:
             # Kubernetes lowers the case of a host's name.
             spellings = (host, host.lower()) if host else (node.name,)
             return next(filter(None, map(self._member_names.host, spellings)), short(node.name))
@@ -156,13 +157,16 @@ class Selection:
             self.run.note(f"Not taken as idle:{spared}")
         reasons = {member.name: self._unwanted[member.name] for member in idle if member.name in self._unwanted}
         idle = [member for member in idle if member.name not in reasons]
-        if reasons and not (idle or begun) and count is None:
-            raise capabilities.none_fits(reasons)
+        # A request that no worker meets may be misspelt. One that only busy workers meet is not.
+        if workers and not begun and count is None and all(member.name in self._unwanted for member in workers):
+            raise capabilities.none_fits(reasons or self._unwanted)
         if count is None:
             taken = self._budget.fit(self._members.values(), idle)
             if not taken and not begun:
                 self._budget.check(self._members.values(), [member.name for member in idle[:1]])
-                raise FleetError("No node is idle.", "Try again later, or name nodes in fleet_nodes.")
+                if workers and not any(self.is_allowed(member.name) for member in workers):
+                    raise FleetError("--limit or fleet_exclude leaves out every worker.", "Select others.")
+                self.run.note("No node is idle, so there is nothing to do.")
             if len(taken) < len(idle):
                 self.run.note(f"Left {len(idle) - len(taken)} idle node(s), to stay within fleet_max_unavailable.")
         else:
@@ -189,7 +193,7 @@ class Selection:
         """A worker that the inventory lacks stays selected, so that it gets a row and fails."""
         if names and self._left_out.issuperset(names):
             raise _all_excluded(names)
-        if not any(self.host_of(name) and self.is_allowed(name) for name in names):
+        if not (names and self.run.part) and not any(self.host_of(name) and self.is_allowed(name) for name in names):
             raise FleetError("No worker of the cluster is in the inventory, or within --limit.", "Add them to it.")
         return [name for name in names if self.is_allowed(name)]
 

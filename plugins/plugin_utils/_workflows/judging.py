@@ -9,7 +9,8 @@ from ...module_utils._fleet.budget import Budget
 from ...module_utils._fleet.marker import HARDWARE, UNTIL_IT_PASSES
 from ...module_utils._fleet.member import Member
 from ...module_utils._preflight.selection import GROUPS
-from .._engine import gate, markers
+from ...module_utils._text import some
+from .._engine import gate, markers, taking_over
 from .._engine.run import INTRUDED, NodeRun, Run
 from .._engine.steps import route
 from .._engine.workflow import Workflow
@@ -86,6 +87,8 @@ def _judge(run: Run) -> None:
     for node in failing:
         if held_back:
             _leave_open(node, held_back)
+        elif run.part.get("tally") and not (run.part["tally"]["drains"] or node.facts.get("of_another_slice")):
+            _leave_open(node, _left_to_another_slice(run))
         elif node.member.wont_hold:
             _leave_open(node, f"It stays open. {' '.join(node.member.wont_hold.values())}")
         elif node.name in fitting or not node.member.in_service:
@@ -99,13 +102,30 @@ def _reason_to_drain_none(run: Run, failing: int, checked: int) -> str:
         return f"It stays open; fleet_{run.workflow}_drain=true drains it."
     limit = Budget(run.settings["sweep_max_failing"], variable="fleet_sweep_max_failing")
     # A plan holds only the failing nodes, and its own sweep has passed this test.
-    if run.plan_made or failing <= limit.allowed(checked):
+    trips = not run.plan_made and failing > limit.allowed(checked)
+    if tally := run.part.get("tally"):
+        trips, failing, checked = tally["trips"], tally["failing"], tally["checked"]
+    if not trips:
         return ""
     run.error = (
         f"{failing} of {checked} open nodes fail at once, more than fleet_sweep_max_failing={limit.text}, so none was "
         "drained. Look for a common cause, such as a wrong threshold or a shared service."
     )
     return "It stays open."
+
+
+def _left_to_another_slice(run: Run) -> str:
+    awaited = run.part["tally"]["awaited"]
+    unless = f" once {some(awaited)} have been checked, unless too many fail" if awaited else ""
+    return f"It stays open for now. Another slice drains it{unless}."
+
+
+def may_open(member: Member) -> bool:
+    return member.intent in ("unhealthy", "joining") and member.flagged(UNTIL_IT_PASSES)
+
+
+def closed_for(member: Member) -> str:
+    return f"closed: {(member.reason or member.state).rstrip('.')}"
 
 
 def has_hardware_fault(node: NodeRun) -> bool:
@@ -137,7 +157,11 @@ def _drain(run: Run, node: NodeRun) -> None:
 
 
 def _keep_closed(run: Run, node: NodeRun) -> None:
-    found = _finding(node)
-    node.finish("unchanged", f"still closed: {found['cause'].rstrip('.')}", found["remedy"])
-    if has_hardware_fault(node) and run.needs.marks:
+    found, member = _finding(node), node.member
+    if run.needs.marks and (taking_over.adopts(run, member) or (may_open(member) and has_hardware_fault(node))):
         _drain(run, node)
+        return
+    node.finish("still unhealthy", f"{found['cause']} It is {closed_for(member)}.", found["remedy"])
+    # It must not hold up the approval of a plan, and a run that is at work on it has the last word.
+    is_worked_on = bool(member.marker and member.marker.run)
+    node.failed = not (is_worked_on or (run.check_mode and run.needs.marks) or run.plan_made)

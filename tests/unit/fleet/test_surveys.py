@@ -60,9 +60,9 @@ def test_a_node_whose_device_plugin_is_dead_does_not_pass_for_a_cpu_worker():
     }
 
 
-def test_only_a_platform_that_creates_machines_grows_to_a_count():
-    with pytest.raises(FleetError, match="select nodes to remove or drain"):
-        planned("add", group="gpu", count=3)
+def test_growing_to_a_count_needs_machines_to_take(cluster):
+    run = cluster.play("add", group="p", count=9)
+    assert ("have a group standby_nodes" in run.error, cluster.changes) == (True, [])
 
 
 @pytest.mark.parametrize(

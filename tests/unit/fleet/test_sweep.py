@@ -25,7 +25,8 @@ def test_it_drains_exactly_the_failing_node_with_the_finding_as_the_reason(clust
     assert cluster.members["n2"].reason == "gpufleet/1 unhealthy: me: Check ecc: broken. OPS-7 (hardware fault)"
     assert (run.gpus(), len(report.failures(run))) == ({"before": 16, "after": 14}, 1)
     cluster.changes.clear()
-    assert (report.failures(cluster.play("sweep", sweep_drain=True)), cluster.changes) == ([], [])
+    again = cluster.play("sweep", sweep_drain=True)
+    assert (outcomes(again)["n2"], len(report.failures(again)), cluster.changes) == ("still unhealthy", 1, [])
 
 
 @pytest.mark.parametrize(("check", "reopens"), [("mounts", True), ("ecc", False), ("xid", False), ("peers", False)])
