@@ -15,6 +15,11 @@
     _playbooks: "{{ [_wanted] | flatten | join(',') | regex_findall('[A-Za-z0-9_]+') }}"
     _approval_timeout: "{{ gpufleet_awx_approval_timeout | default('') | string | trim or 86400 }}"
     _approved: "{{ _content.playbooks | dict2items | selectattr('value.approval') | map(attribute='key') | select('in', _playbooks) }}"
+    _groups: "{{ gpufleet_awx_scale_groups | default([], true) }}"
+    # Each is a group's name, or the answers to the survey.
+    _scaled: >-
+      {{ (_groups.split(',') | map('trim') | select if _groups is string else [_groups] | flatten) | list }}
+    _scale_questions: "{{ _content.playbooks.scale_nodes.survey | map(attribute='variable') | list }}"
   tasks:
     - name: Require the project and the image
       ansible.builtin.assert:
@@ -37,6 +42,18 @@
         that: _approval_timeout | string is match('[0-9]+$')
         fail_msg: gpufleet_awx_approval_timeout is {{ _approval_timeout }}. Give seconds, such as 3600, or 0 for no limit.
         quiet: true
+
+    - name: Refuse a schedule that has no template, no group, or an answer to no question
+      ansible.builtin.assert:
+        that:
+          - "'scale_nodes' in _playbooks"
+          - (item.fleet_group | default('') if item is mapping else item) | default('', true) | string | length > 0
+          - item is not mapping or item | list is subset(_scale_questions)
+        fail_msg: >-
+          gpufleet_awx_scale_groups needs scale_nodes among the playbooks. Each entry is a group's name, or has fleet_group
+          and others out of {{ _scale_questions | join(', ') }}.
+        quiet: true
+      loop: "{{ _scaled }}"
 
     # Included, so that this playbook loads where awx.awx is not installed.
     - name: Make the objects

@@ -18,7 +18,7 @@ questions:
   - &count
     variable: fleet_count
     question_name: Size of the group afterwards
-    question_description: In place of naming nodes. Idle ones are taken out, and HyperPod also grows.
+    question_description: In place of naming nodes. Idle ones are taken out. New ones come from standby_nodes, or from HyperPod.
     type: integer
     min: 0
     max: 65536
@@ -118,6 +118,12 @@ questions:
     type: multiplechoice
     choices: *boolean
     required: false
+  - &reasons
+    variable: fleet_take_over_reasons
+    question_name: Adopt only nodes whose reason holds
+    question_description: Texts such as Kill task failed, one on each line. This is enough to adopt them.
+    type: textarea
+    required: false
 
 # One job template for each, by its file's name. With `approval`, also a workflow and its plan and apply templates.
 # `simultaneous` keeps a job that waits for days from holding up the next. Runs take turns at the cluster's own lock.
@@ -128,6 +134,12 @@ playbooks:
     approval: false
     simultaneous: true
     survey: [*cluster, *group, *select]
+  history:
+    name: History
+    description: Shows what has happened to each node, the worst first.
+    approval: false
+    simultaneous: true
+    survey: [*nodes, *group, *cluster]
   preflight:
     name: Preflight
     description: Checks the GPUs and hosts of any machines.
@@ -147,7 +159,7 @@ playbooks:
     description: Joins nodes closed, proves them and opens them. By default the group new_nodes.
     approval: true
     simultaneous: true
-    survey: [*nodes, *group, *count, *cluster, *reason, *open, *take_over]
+    survey: [*nodes, *group, *count, *cluster, *reason, *open, *take_over, *reasons]
   remove_nodes:
     name: Remove nodes
     description: Takes nodes out of the cluster once their jobs have ended.
@@ -175,13 +187,60 @@ playbooks:
     description: Closes nodes to new jobs.
     approval: true
     simultaneous: true
-    survey: [*nodes, *idle, *group, *count, *select, *exclude, *cluster, *reason, *budget, *take_over]
+    survey: [*nodes, *idle, *group, *count, *select, *exclude, *cluster, *reason, *budget, *take_over, *reasons]
   resume_nodes:
     name: Resume nodes
     description: Opens closed nodes, once they pass the preflight and a smoke job.
     approval: true
     simultaneous: true
-    survey: [*nodes, *exclude, *cluster, *reason, *take_over]
+    survey:
+      - *nodes
+      - *exclude
+      - *cluster
+      - *reason
+      - *take_over
+      - *reasons
+      - variable: fleet_clear_faults
+        question_name: Clear the nodes' faults
+        question_description: Opens named nodes that have failed too often, and counts their faults anew. Usually false.
+        type: multiplechoice
+        choices: *boolean
+        required: false
+  scale_nodes:
+    name: Scale nodes
+    description: One pass that sizes a group to its demand.
+    approval: true
+    # Passes claim their nodes, so one that waits for a boot holds up no other.
+    simultaneous: true
+    survey:
+      - *group
+      - *cluster
+      - variable: fleet_min
+        question_name: Fewest nodes
+        question_description: That it keeps in service. By default none.
+        type: integer
+        min: 0
+        max: 65536
+        required: false
+      - variable: fleet_max
+        question_name: Most nodes
+        question_description: HyperPod needs it. Elsewhere it is all of standby_nodes.
+        type: integer
+        min: 0
+        max: 65536
+        required: false
+      - variable: fleet_spare
+        question_name: Spare nodes
+        question_description: How many it keeps idle, for the next job. By default none.
+        type: integer
+        min: 0
+        max: 65536
+        required: false
+      - variable: fleet_idle_for
+        question_name: Idle time before a node goes
+        question_description: Seconds, or text such as 30m. By default 10m.
+        type: text
+        required: false
   publish_capabilities:
     name: Publish capabilities
     description: Writes what each worker can do where its scheduler looks. By default for every worker.
@@ -190,7 +249,7 @@ playbooks:
     survey: [*nodes, *group, *exclude, *cluster]
   health_sweep:
     name: Health sweep
-    description: Checks live members, and on request drains the failing ones. By default every worker.
+    description: Checks members, open or closed, and on request drains the failing ones. By default every worker.
     approval: true
     simultaneous: false
     survey:
@@ -210,6 +269,8 @@ playbooks:
       - *exclude
       - *cluster
       - *budget
+      - *take_over
+      - *reasons
   benchmark_nodes:
     name: Benchmark nodes
     description: Measures idle members' GPUs and links, and on request drains the slow ones. By default every idle worker.
@@ -239,9 +300,9 @@ playbooks:
       - *cluster
       - variable: fleet_repair
         question_name: Repair
-        question_description: A reboot, your own tasks, or HyperPod's replacement. Usually reboot.
+        question_description: A reboot, a power cycle by your hooks, your own tasks, or HyperPod's replacement. Usually reboot.
         type: multiplechoice
-        choices: [reboot, tasks, replace]
+        choices: [reboot, power_cycle, tasks, replace]
         required: false
       - variable: fleet_repair_tasks
         question_name: Your own tasks
@@ -258,6 +319,7 @@ playbooks:
       - *backfill
       - *together
       - *take_over
+      - *reasons
   gpu_autoscaling:
     name: GPU autoscaling
     description: Autoscales a Kubernetes workload on a GPU metric, or undoes that.

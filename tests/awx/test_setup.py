@@ -24,6 +24,7 @@ SETTINGS = {
     "gpufleet_awx_inventory_credential": "sync",
     "gpufleet_awx_credentials": ["ops"],
     "gpufleet_awx_approval_timeout": "600",
+    "gpufleet_awx_scale_groups": ["a100", {"fleet_group": "h100", "fleet_cluster_group": "prod", "fleet_max": 8}],
 }
 
 
@@ -110,18 +111,34 @@ def test_each_workflow_goes_from_a_plan_through_an_approval_to_its_apply(api):
         assert json.loads(apply["extra_vars"]) == CONTENT["kinds"]["apply"]["extra_vars"]
 
 
+def test_each_listed_group_is_scaled_every_minute(api):
+    made, template = api.named("schedules"), api.named("job_templates")["lab: Scale nodes"]
+    assert {name: schedule["extra_data"] for name, schedule in made.items()} == {
+        "lab: Scale a100": {"fleet_group": "a100"},
+        "lab: Scale prod h100": SETTINGS["gpufleet_awx_scale_groups"][1],
+    }
+    assert {(one["unified_job_template"], one["rrule"].split()[1]) for one in made.values()} == {
+        (template["id"], "RRULE:FREQ=MINUTELY;INTERVAL=1")
+    }
+    assert template["allow_simultaneous"]
+
+
 def test_a_second_run_changes_nothing(api, set_up):
     before = copy.deepcopy(api.objects)
-    again = set_up(gpufleet_awx_playbooks=["remove_nodes"])
+    again = set_up(gpufleet_awx_playbooks=["scale_nodes"], gpufleet_awx_scale_groups="a100,")
     assert (again.returncode, api.objects) == (0, before), again.stdout
     # awx.awx takes a field that AWX drops from an approval for a secret, and so for a change.
-    assert re.findall(r"^changed: .*", again.stdout, re.MULTILINE) == ["changed: [localhost] => (item=remove_nodes)"]
+    assert re.findall(r"^changed: .*", again.stdout, re.MULTILINE) == ["changed: [localhost] => (item=scale_nodes)"]
     assert "of workflow_approval_template" in " ".join(again.stderr.split())
 
 
 @pytest.mark.parametrize(
     ("mistake", "words"),
-    [({"gpufleet_awx_image": ""}, "Set gpufleet_awx_"), ({"gpufleet_awx_playbooks": ["add"]}, "a list out of status")],
+    [
+        ({"gpufleet_awx_image": ""}, "Set gpufleet_awx_"),
+        ({"gpufleet_awx_playbooks": ["add"]}, "a list out of status"),
+        ({"gpufleet_awx_scale_groups": [{"group": "a100"}]}, "or has fleet_group"),
+    ],
 )
 def test_a_mistake_is_refused_before_anything_is_made(api, set_up, mistake, words):
     before = len(api.objects)

@@ -102,3 +102,14 @@
   vars:
     entry: "{{ _content.playbooks[item] }}"
     title: "{{ _name }}: {{ entry.name }}"
+
+- name: Make the schedules that scale groups
+  awx.awx.schedule:
+    name: "{{ _name }}: Scale {{ [answers.fleet_cluster_group | default(''), answers.fleet_group] | select | join(' ') }}"
+    organization: "{{ _organization }}"
+    unified_job_template: "{{ _name }}: {{ _content.playbooks.scale_nodes.name }}"
+    rrule: DTSTART:20250101T000000Z RRULE:FREQ=MINUTELY;INTERVAL=1
+    extra_data: "{{ answers }}"
+  loop: "{{ _scaled }}"
+  vars:
+    answers: "{{ item if item is mapping else {'fleet_group': item | string} }}"

@@ -60,6 +60,8 @@ class Api(HTTPServer):
     def _check(self, collection, body):
         if collection == "job_templates":
             assert body["playbook"] in self.playbooks, "Playbook not found for project."
+        elif collection == "schedules":
+            rules.check_schedule(body, self.objects[body["unified_job_template"]]["survey_spec"]["spec"])
         elif collection == "credential_types":
             assert body["kind"] in ("cloud", "net")
             rules.check_credential_type(body)

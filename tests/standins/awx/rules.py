@@ -46,6 +46,11 @@ def launch_variables(questions, answers):
     return {**{name: "" for name, question in by_name.items() if question["type"].startswith("text")}, **answers}
 
 
+def check_schedule(schedule, questions):
+    assert re.fullmatch(r"DTSTART:\d{8}T\d{6}Z RRULE:FREQ=(MINUTE|HOUR|DAI)LY;INTERVAL=[1-9]\d*", schedule["rrule"])
+    launch_variables(questions, schedule["extra_data"])
+
+
 def check_credential_type(kind):
     fields, injectors = kind["inputs"]["fields"], kind["injectors"]
     names = [field["id"] for field in fields]

@@ -17,10 +17,12 @@ SPECS = {
     for name, option in entry_point.get("options", {}).items()
 }
 QUESTIONS = {question["variable"]: question for entry in ENTRIES.values() for question in entry["survey"]}
-QUESTION_TYPES = {"str": "text", "raw": "text", "path": "text", "int": "integer", "float": "float"}
+QUESTION_TYPES = {"str": "text", "raw": "text", "path": "text", "list": "text", "int": "integer", "float": "float"}
 
 
 def as_answer(value):
+    if isinstance(value, list):
+        return "\n".join(value)
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
@@ -60,7 +62,7 @@ def test_answers_work_as_text_and_blanks_yield_to_the_inventory(variable):
         (value,) = settings.read({variable: SPECS[variable]}, *({variable: value} for value in values)).values()
         return value
 
-    kind = {"bool": bool, "int": int}.get(SPECS[variable]["type"], str)
+    kind = {"bool": bool, "int": int, "list": list}.get(SPECS[variable]["type"], str)
     for answer in QUESTIONS[variable].get("choices", ["0", "3"]):
         assert (as_answer(read(answer)), type(read(answer))) == (answer, kind)
         assert read("", answer) == read(answer)
