@@ -56,6 +56,7 @@ lint: setup
 
 unit: setup
 	@command -v gcc >/dev/null || tests/lab/install-packages gcc libc6-dev
+	@command -v promtool >/dev/null || tests/install-promtool $(BIN)
 	pytest -q
 
 scenario: setup lab-packages

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 HOST, ENGINE = "plugins/module_utils", "plugins/plugin_utils/_engine"
 WORKFLOWS, PLATFORMS = "plugins/plugin_utils/_workflows", "plugins/plugin_utils/_platforms"
 SCALING, INTERLEAVING = "plugins/plugin_utils/_scaling", "fleet/test_interleaving.py"
+HISTORY, VOICE = "plugins/plugin_utils/_history", "plugins/plugin_utils/_voice"
 
 
 @dataclass(frozen=True)
@@ -163,6 +164,30 @@ _BY_PROMISE = {
          "first * 2 ** min(count, 20)", "first", "scaling/test_failures.py"),
         ("the scaler forgets a killed pass's work", f"{SCALING}/stock.py",
          "nodes = list(filter(is_begun, claim.nodes))", "nodes = []", "scaling/test_kills.py"),
+    ],
+    "The fleet remembers, and tells": [
+        ("an offender has one fault more", f"{HISTORY}/limit.py",
+         "faults > self.most", "faults > self.most + 1", "history/test_offenders.py"),
+        ("each sweep counts a fault again", f"{HISTORY}/faults.py",
+         "if not record.failing:", "if True:", "history/test_offenders.py"),
+        ("the history is no compare-and-set", f"{HISTORY}/store.py",
+         ', {"revision": earlier})', ")", "history/test_keeping.py"),
+        ("a member that answers is replaced", f"{WORKFLOWS}/add.py",
+         "member.responding or ", "", "history/test_returns.py"),
+        ("a node's traits are noted after it has left", f"{WORKFLOWS}/remove.py",
+         '"note_traits", *_LEAVE', '*_LEAVE, "note_traits"', "history/test_returns.py"),
+        ("an undelivered message counts as told", f"{VOICE}/telling.py",
+         "missed = set(() if to in got else news[to])", "missed = set()", "voice/test_notifications.py"),
+        ("what is known is told again", f"{VOICE}/telling.py",
+         'event.is_fresh or before is None or event.gist not in ("", before)', "True", "voice/test_notifications.py"),
+        ("a message goes to an unverified server", f"{VOICE}/delivery.py",
+         "if not service.verify_certificate:", "if False:", "voice/test_delivery.py"),
+        ("a slice drains before the brake is known", f"{WORKFLOWS}/tally.py",
+         "if failing + len(awaited) <= allowed", "if True", "fleet/test_slices.py"),
+        ("any reason is taken over", f"{ENGINE}/taking_over.py",
+         "text in _plain(member.reason)", "True", "fleet/test_taking_over.py"),
+        ("somebody's copy of a report is pruned", f"{ENGINE}/reports_folder.py",
+         "_OURS.fullmatch", "_OURS.match", "fleet/test_schedules.py"),
     ],
 }
 # fmt: on

@@ -19,7 +19,7 @@ from ansible.utils.display import Display
 from ...module_utils._errors import FleetError
 from .._action import FleetAction
 from .._voice import metrics, notifications
-from . import plans, report
+from . import plans, report, reports_folder
 from . import run as runs
 from .context import SECRET, Context
 from .run import Run
@@ -56,6 +56,7 @@ def end(
         paths = report.write(run, plan) if run.report_dir and not run.is_uneventful else {}
     except OSError as error:
         problems.append(f"The report could not be written: {error}.")
+    reports_folder.prune(run)
     run.artifacts, run.reported = report.artifacts(run, problems, summary(run), plan), True
     if paths:
         Display().display("\n".join(f"{_LABELS[kind]}{path}" for kind, path in paths.items()))

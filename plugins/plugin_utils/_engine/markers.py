@@ -19,6 +19,7 @@ from ...module_utils._fleet.marker import (
     intent_of,
 )
 from ...module_utils._fleet.member import Member
+from . import taking_over
 from .run import NodeRun, Run
 
 # What a marker has learnt about its node, which the next marker must not forget.
@@ -58,7 +59,7 @@ def staying_closed(run: Run, member: Member, flags: Iterable[str] = ()) -> str:
 
 
 def _with_taken_over(run: Run, member: Member, why: str) -> str:
-    return f"{why} (taken over from: {member.reason})" if member.foreign and run.settings["take_over"] else why
+    return f"{why} (taken over from: {member.reason})" if taking_over.adopts(run, member) else why
 
 
 def _unless_the_same(member: Member, new: Marker) -> str:
@@ -98,7 +99,7 @@ def worker(member: Member) -> str:
 
 def note_written(run: Run, node: NodeRun, text: str) -> None:
     """Somebody else's reason stays, unless the operator has asked to take over."""
-    if text and not (node.member.foreign and not run.settings["take_over"]):
+    if text and not (node.member.foreign and not taking_over.adopts(run, node.member)):
         node.held = text
 
 

@@ -11,8 +11,8 @@ from ...module_utils._errors import FleetError
 from .. import _platforms
 from .._action import FleetAction, in_check_mode
 from .._history import keeping, returns
-from ..platform import Node, Nodes, Occupancy, Outcome, Platform, Site, Survey
-from . import acts, guard, markers, rolls, signing_off, waiting
+from ..platform import Node, Nodes, Occupancy, Outcome, Platform, R, Site, Survey
+from . import acts, guard, markers, rolls, signing_off, taking_over, waiting
 from .context import Context
 from .run import NodeRun, Run
 from .steps import STEPS, is_supplied
@@ -49,9 +49,15 @@ def perform(run: Run, step: str, action: FleetAction, seconds: int = 0) -> Outco
         return returns.note(run, platform.scheduler, lambda: call(platform, step, kind, nodes_for(run, step)))
     if step == "note_roll":
         return rolls.write(run, platform, Nodes(describe(node, {}) for node in run.nodes.values()))
+    with in_check_mode(action, step.startswith("plan_")):
+        if step == "close":
+            return taking_over.close(run, nodes_for(run, step), lambda nodes: _batch(platform, step, Occupancy, nodes))
+        return _batch(platform, step, kind, *_arguments(run, step, seconds))
+
+
+def _batch(platform: Platform, step: str, kind: type[R], *arguments: Any) -> R:
     try:
-        with in_check_mode(action, step.startswith("plan_")):
-            return call(platform, step, kind, *_arguments(run, step, seconds))
+        return call(platform, step, kind, *arguments)
     except FleetError as error:
         if not error.result.get("failures") or kind is Survey or (kind is Occupancy and "busy" not in error.result):
             raise

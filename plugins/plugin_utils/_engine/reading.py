@@ -7,7 +7,7 @@ from typing import Any
 
 from .._history import keeping
 from ..platform import Member, Outcome, Replacement, Survey
-from . import peers, staleness
+from . import peers, staleness, taking_over
 from .context import Context
 from .planner import Planner
 from .run import INTRUDED, Run
@@ -32,7 +32,7 @@ def take_reading(run: Run, step: str, survey: Survey, context: Context) -> None:
         if step == "provision" and run.check_mode:  # Nobody knows the GPUs of machines that are yet to come.
             run.gpus_before = None
     for name, node in run.nodes.items():
-        if node.member.foreign and run.settings["take_over"] and node.steps:
+        if taking_over.adopts(run, node.member) and {"close", "recall"}.intersection(node.steps):
             run.note(f"{name} is taken over from somebody who had closed it: {node.member.reason or node.member.state}")
         node.facts.update(survey.node_facts.get(name, {}))
     take_news(run, survey)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...module_utils._errors import FleetError
 from .._action import FleetAction, operator
 from .._voice import preparing, urls
-from . import in_a_play, report, settings, tickets
+from . import in_a_play, report, settings, slices, tickets
 from .begin import begin
 from .context import Context
 from .ending import CUT_SHORT
@@ -37,6 +37,7 @@ def start(action: FleetAction, workflow: str, entered: in_a_play.Entered | None 
         settings.refuse_mistakes({**variables, **context.play_vars})
         if entered:
             in_a_play.select(run, context, entered)
+        slices.take(run, variables)
         begin(run, context, lambda run: platform_of(run, action))
     except FleetError as error:
         run.stop(error)

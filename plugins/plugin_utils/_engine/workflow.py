@@ -50,6 +50,8 @@ class Workflow(ABC):
     has_plans: ClassVar[bool] = True
     # It takes fleet_clear_faults.
     clears_faults: ClassVar[bool] = False
+    # It keeps its promises when AWX gives each of several jobs a part of the inventory.
+    can_be_sliced: ClassVar[bool] = False
     # A rerun knows its unfinished nodes by these.
     own_flags: ClassVar[tuple[str, ...]] = ()
 

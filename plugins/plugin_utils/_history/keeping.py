@@ -43,7 +43,8 @@ def after_a_step(run: Run) -> None:
 
 def _unwritten(run: Run) -> list[NodeRun]:
     finished = (node for node in run.nodes.values() if not node.steps or run.is_stopped)
-    return [node for node in finished if "in_history" not in node.facts and events.has_any(run, node)]
+    ours = (node for node in finished if not node.facts.keys() & {"in_history", "of_another_slice"})
+    return [node for node in ours if events.has_any(run, node)]
 
 
 def has_news(run: Run) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from ...module_utils._fleet.marker import FOR_A_PLAY
 from ...module_utils._fleet.marking import ASK_OR_ADOPT
 from ...module_utils._fleet.member import Member
-from .._engine import markers
+from .._engine import markers, taking_over
 from .._engine.planner import Planner
 from .._engine.run import NodeRun, Run
 from .._engine.steps import route
@@ -30,7 +30,8 @@ class _InAPlay(Workflow):
 
     def _may_take(self, run: Run, node: NodeRun, member: Member) -> bool:
         """A play names hosts by the group, and must not end a drain that has a reason of its own."""
-        if (member.intent or member.foreign) and not (self.has_begun_on(member) or run.settings["take_over"]):
+        is_taken_over = run.settings["take_over"] or taking_over.adopts(run, member)
+        if (member.intent or member.foreign) and not (self.has_begun_on(member) or is_taken_over):
             node.fail(f"It is closed for another reason: {member.reason or member.state}.", ASK_OR_ADOPT)
         return not node.failed
 

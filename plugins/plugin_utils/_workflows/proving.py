@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...module_utils._fleet.marking import closed_by_another
 from ...module_utils._fleet.member import Member, describe_jobs
-from .._engine import markers, opening
+from .._engine import markers, opening, taking_over
 from .._engine.planner import Planner
 from .._engine.run import INTRUDED, NodeRun, Run
 from .._engine.steps import route
@@ -13,7 +13,7 @@ CHECK = ("discover", "preflight", "inspect", "compare", "plan_prove", "plan_plac
 
 
 def can_be_proven(run: Run, node: NodeRun, member: Member) -> bool:
-    if member.foreign and not run.settings["take_over"]:
+    if member.foreign and not taking_over.adopts(run, member):
         node.fail(**closed_by_another(member.reason or member.state))
     elif not node.host:
         node.fail(*opening.NO_HOST)

@@ -10,7 +10,7 @@ from ...module_utils._errors import FleetError
 from ...module_utils._fleet.marker import FOR_REPAIR, HARDWARE, HELD, NEVER_OPENED, REPEAT_OFFENDER
 from ...module_utils._fleet.marking import closed_by_another
 from ...module_utils._fleet.member import Member
-from .._engine import gate, markers, opening, recipe, rolls, stamps
+from .._engine import gate, markers, opening, recipe, rolls, stamps, taking_over
 from .._engine.planner import Planner
 from .._engine.run import NodeRun, Run
 from .._engine.selection import Selection
@@ -19,8 +19,7 @@ from .._engine.workflow import Groups, nothing_selected
 from .._needs import Needs
 from . import roll
 from .emptying import Emptying, Unit
-from .judging import has_hardware_fault
-from .sweep import may_open
+from .judging import has_hardware_fault, may_open
 
 _CHECK = ("discover", "preflight", "inspect", "compare")
 _CYCLE = "power_cycle"
@@ -71,7 +70,7 @@ class Repair(Emptying):
                 "It is powered down." if member.dormant else f"It is closed already: {member.reason or member.state}."
             )
             node.fail(cause, "Name it in fleet_nodes to repair it.", "left out")
-        elif member.foreign and not run.settings["take_over"]:
+        elif member.foreign and not taking_over.adopts(run, member):
             node.fail(**closed_by_another(member.reason or member.state))
         elif member.intent == "removing":
             node.fail(f"It is being removed: {member.reason}.", "Finish that, or use resume_nodes.")

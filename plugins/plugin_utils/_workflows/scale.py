@@ -42,7 +42,7 @@ class Scale(Workflow):
             raise FleetError("scale_nodes chooses its nodes itself.", "Set fleet_group, and unset fleet_nodes.")
         if not settings["open"]:
             raise FleetError("With fleet_open=false, no node that a pass adds would take work.", "Unset it.")
-        settings.update(on_timeout="fail", take_over=False, window=None, backfill=None)
+        settings.update(on_timeout="fail", take_over=False, take_over_reasons=None, window=None, backfill=None)
 
     def read(self, run: Run, source: Source) -> Survey:
         _refuse_unfit(run)

@@ -54,4 +54,4 @@ def test_no_node_is_idle_while_a_job_waits_for_nodes(cluster):
     cluster.occupy("gpu01")
     job = cluster.submit("true", "--nodes=4", "--exclusive")
     wait_until(lambda: cluster.sh("ctl", f"squeue -h -j {job} -o %r") == "Resources", "the job to wait for nodes")
-    assert "No node is idle" in cluster.play("remove_nodes", succeeds=False, fleet_idle=True).report["error"]
+    assert "No node is idle" in cluster.play("remove_nodes", fleet_idle=True).said

@@ -137,7 +137,7 @@ class Audited(Cluster):
             assert all(len(problem.split()) > 3 for problem in problems), "it does not say why"
             return
         needs = {"added": ["open"], "resumed": ["open"], "repaired": ["reboot", "open"], "removed": ["leave"]}
-        assert node.outcome in (*needs, "drained", "passed", "unchanged")
+        assert node.outcome in (*needs, "drained", "passed", "unchanged", "still unhealthy")
         # One that is run again after another has rebooted the node has only the proof left.
         is_finishing = run.workflow == "repair" and "stamp" not in node.done and self.stamps
         assert {(run.id, act) for act in needs.get(node.outcome, [])[bool(is_finishing) :]} <= self.acted
