@@ -23,7 +23,9 @@ _IN_ONE_TASK = ("stamp", "discover", "preflight", "inspect")
 
 
 def write(kind: str, host: str, content: Any) -> None:
-    scratch_file(f"{kind}-{quote(host, safe='')}.json").write_text(json.dumps(content, default=vars))
+    # From ansible-core 2.19, a module's warnings and traceback come as objects of its own.
+    text = json.dumps(content, default=lambda value: getattr(value, "__dict__", None) or str(value))
+    scratch_file(f"{kind}-{quote(host, safe='')}.json").write_text(text)
 
 
 def read(kind: str, host: str, keep: bool = False) -> Any:

@@ -43,7 +43,7 @@ def test_a_node_is_back_while_another_runs_its_job_and_force_tells_the_owner(clu
     assert (cluster.is_open("gpu02"), cluster.is_open("gpu04"), cluster.job_state(job)) == (True, True, "Running")
     assert "has done 2 of 3 nodes" in " ".join(cluster.play("status").output.split())
 
-    forced = cluster.start("repair_nodes", fleet_on_timeout="force", fleet_drain_timeout=0, fleet_grace=7, **asked)
+    forced = cluster.start("repair_nodes", fleet_on_timeout="force", fleet_drain_timeout=0, fleet_grace=37, **asked)
     assert (forced.finish().outcomes["gpu03"], in_line()) == ("repaired", [])
     (event,) = cluster.get("events", f"--field-selector=reason=NodeMaintenance,involvedObject.name={job}")
-    assert "ends within 7 s" in event["message"]
+    assert "ends within 37 s" in event["message"]
