@@ -18,7 +18,7 @@ export PATH := $(BIN):$(PATH)
 export PYTHONWARNINGS := ignore:DSA is deprecated
 
 .PHONY: demo test test-all test-cores unit lint galaxy browser awx scenario scenarios beside-the-lab faults bench docs setup
-.PHONY: mutants lab-packages browser-packages slurm-trees
+.PHONY: mutants prometheus lab-packages browser-packages slurm-trees
 
 demo:
 	@echo "This installs Ansible into .venv, and with apt whichever of these are missing:"
@@ -29,10 +29,10 @@ demo:
 
 # A lab keeps about one core busy, so the rest runs beside it, and yields to it.
 test: lab-packages browser-packages
-	@$(MAKE) --no-print-directory --jobs=2 setup slurm-trees
+	@$(MAKE) --no-print-directory --jobs=2 prometheus slurm-trees
 	@$(MAKE) --no-print-directory --jobs=2 scenarios beside-the-lab ONLY="not extended"
 
-test-all: setup lab-packages browser-packages
+test-all: prometheus lab-packages browser-packages
 	@$(MAKE) --no-print-directory --jobs=2 scenarios beside-the-lab EXTRA_SCENARIOS=
 	@$(MAKE) --no-print-directory awx
 
@@ -54,12 +54,11 @@ lint: setup
 	mypy
 	ansible-lint --offline
 
-unit: setup
+unit: setup prometheus
 	@command -v gcc >/dev/null || tests/lab/install-packages gcc libc6-dev
-	@command -v promtool >/dev/null || tests/install-promtool $(BIN)
 	pytest -q
 
-scenario: setup lab-packages
+scenario: setup lab-packages prometheus
 	$(if $(filter $(NAME),$(EVERY_SCENARIO)),,$(error Set NAME to one of: $(EVERY_SCENARIO)))
 	$(LAB) up $(NAME)
 	@trap '$(LAB) down' EXIT; trap exit INT TERM; \
@@ -105,6 +104,9 @@ setup: .venv/installed
 	$(PYTHON) -m venv .venv
 	.venv/bin/pip install --quiet --requirement requirements-dev.txt
 	@touch $@
+
+prometheus: setup
+	@test -e $(BIN)/prometheus || tests/install-prometheus $(BIN)
 
 lab-packages:
 	@tests/lab/install-packages $(LAB_PACKAGES)

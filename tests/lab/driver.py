@@ -20,6 +20,8 @@ from .fleetlab.hosts import Host
 from .fleetlab.machine import CHECKOUT, wait_until
 
 OPEN_NODES = ("gpu01", "gpu02", "gpu03", "gpu04")
+# What runs remember on the cluster, which one test must not leave to the next.
+NOTES = ("history", "returns", "told", "rolls", "scaling")
 
 
 @dataclass

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from standins import kubernetes as nvidia
 
 from . import kubernetes_objects as objects
-from .driver import OPEN_NODES, Cluster
+from .driver import NOTES, OPEN_NODES, Cluster
 from .fleetlab import kubernetes
 from .fleetlab.hosts import Host
 from .fleetlab.kubernetes_control_plane import SERVER
@@ -176,6 +176,7 @@ class KubernetesCluster(Cluster):
             Host(name).run("sh", "-c", "rm -f /etc/kubernetes/manifests/*; systemctl start containerd ssh")
         self._delete_workloads()
         self.kubectl("delete", "persistentvolumeclaims,persistentvolumes", "--all", "--wait=false")
+        self.kubectl("delete", "leases", "-n", "kube-system", "--ignore-not-found", *(f"gpufleet-{n}" for n in NOTES))
         self.apply(kubernetes.DEVICE_PLUGIN)
         kubernetes.revoke_tokens()
         self._restore_membership()

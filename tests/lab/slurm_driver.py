@@ -2,8 +2,10 @@
 
 import re
 
-from .driver import OPEN_NODES, Cluster
+from .driver import NOTES, OPEN_NODES, Cluster
 from .fleetlab.machine import wait_until
+
+_NOTES = ("slurm-unproven", "slurm-speeds", *NOTES)
 
 
 class SlurmCluster(Cluster):
@@ -63,7 +65,7 @@ class SlurmCluster(Cluster):
         self.sh("ctl", "squeue -h -o %i | xargs -r scancel")
         wait_until(lambda: not self.sh("ctl", "squeue -h"), "the queue to empty")
         self.reset_gpus()
-        self.sh("ctl", "cd /var/lib && rm -f gpufleet/slurm-unproven.json gpufleet/slurm-speeds.json")
+        self.sh("ctl", "rm -f " + " ".join(f"/var/lib/gpufleet/{name}.json" for name in _NOTES))
         wait_until(lambda: all("unknown" not in state for state, _ in self.nodes().values()), "the members")
         nodes = self.nodes()
         if "gpu05" in nodes:

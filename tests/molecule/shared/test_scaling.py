@@ -42,7 +42,6 @@ def test_the_partition_follows_its_queue_and_passes_over_a_faulty_machine(cluste
     for name, job in running.items():
         cluster.release(name, job)
         cluster.wait_for_job(job, "COMPLETED")
-    cluster.sh("ctl", "rm /var/lib/gpufleet/scaling.json")
 
 
 def test_a_power_cycle_is_a_repair_and_spares_the_machine_of_a_wrong_bmc(cluster):

@@ -50,9 +50,3 @@ def test_a_faulty_platform_is_refused_before_anything_changes(toy, platform, fau
     done = toy.run("remove_nodes", nodes="n1", platform=platform)
     assert (done.returncode, toy.file.read_text(), toy.events) == (2, before, [])
     assert [word for word in words if word not in done.report["error"]] == []
-
-
-def test_a_modules_warning_fails_no_node(toy):
-    facts = toy.folder / "accelerator_facts.json"
-    facts.write_text(json.dumps({**json.loads(facts.read_text()), "warnings": ["NVML has not answered."]}))
-    assert toy.run("add_nodes", nodes="new").outcomes == {"new": "added"}

@@ -1,6 +1,9 @@
 """How Ansible itself takes the engine's passes, rounds and turns, which the simulated cluster cannot show."""
 
+from pathlib import PurePath
+
 import pytest
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import tickets
 from standins.toy_site import PROBE
 
 FIVE = ["n1", "n2", "n3", "n4", "n5"]
@@ -101,3 +104,8 @@ def test_the_roles_take_a_serial_play_batch_by_batch(toy):
     for name in FIVE[:2]:
         first = ("close n1 n2", f"{name} runs upgrade", "open n1 n2")
         assert in_order(toy.events, *first, "close n3", "n3 runs upgrade", "open n3")
+
+
+def test_a_reply_holds_a_warning_that_ansible_has_made_an_object_with_slots():
+    tickets.write("reply", "n1", [{"changed": True, "warnings": [PurePath("NVML")]}])
+    assert tickets.read("reply", "n1") == [{"changed": True, "warnings": ["NVML"]}]

@@ -50,7 +50,8 @@ def test_a_killed_add_finishes_and_no_user_gets_on_an_unproven_node(cluster):
     assert not cluster.pods(node="gpu04")
     assert "gpu05" not in cluster.nodes()
     assert not cluster.tokens()
-    assert "gpufleet" not in cluster.kubectl("get", "pods,leases", "--namespace=kube-system", "--output=name")
+    left = cluster.kubectl("get", "pods,leases", "--namespace=kube-system", "--output=name").split()
+    assert [name.partition("/")[2] for name in left if "gpufleet" in name] == ["gpufleet-history"]
     assert not Host("gpu03").run("find", "/run", "-name", "join.json")
 
 
