@@ -11,7 +11,6 @@ UNTIL_RELEASED = "until [ -e /tmp/release-$SLURM_JOB_ID ]; do sleep 0.2; done"
 
 @pytest.fixture
 def asked(cluster):
-    cluster.sh("ctl", "rm -f /var/lib/gpufleet/rolls.json")
     return {**QUICK, "fleet_repair_tasks": str(cluster.write_yaml([{"debug": {"msg": time.time()}}]))}
 
 
