@@ -16,7 +16,7 @@ def facts(stock: Stock, decider: Decider, decision: Decision) -> dict[str, str]:
     found = {
         "Group": stock.name,
         "Demand": _demand(decider.fit),
-        "Not demand": _counted(stock.demand.held_back),
+        "Not demand": _counted(dict(sorted(stock.demand.held_back.items()))),
         "Never fits": some(
             (work.name + f" and {work.count - 1} like it" * (work.count > 1) for work in decider.fit.never), 5
         ),

@@ -17,7 +17,7 @@ def test_the_partition_follows_its_queue_and_passes_over_a_faulty_machine(cluste
     held = cluster.submit("true", "--hold", "--gres=gpu:2")
     cluster.submit("true", f"--dependency=afterok:{held}", "--gres=gpu:2")
     with bmc.standby(cluster.scratch, "gpu03", "gpu04") as inventory:
-        quiet = cluster.scale(*inventory, "-vvv", until="1 held, 1 dependent", **SIZING)
+        quiet = cluster.scale(*inventory, "-vvv", until="1 dependent, 1 held", **SIZING)
         assert (cluster.module_runs(quiet)["ctl"] <= 3, list(quiet.folder.glob("reports/*"))) == (True, [])
 
         array = cluster.submit("sleep 1", "--gres=gpu:2", "--array=1-4%1")
