@@ -20,7 +20,7 @@ def test_the_partition_follows_its_queue_and_passes_over_a_faulty_machine(cluste
         quiet = cluster.scale(*inventory, "-vvv", until="1 dependent, 1 held", **SIZING)
         assert (cluster.module_runs(quiet)["ctl"] <= 3, list(quiet.folder.glob("reports/*"))) == (True, [])
 
-        array = cluster.submit("sleep 1", "--gres=gpu:2", "--array=1-4%1")
+        array = cluster.submit("sleep 1", "--gres=gpu:2", "--array=1-4%%1")
         assert cluster.scale(*inventory, "--check", until="add gpu03", **SIZING).outcomes == {"gpu03": "would add"}
         assert not Host("gpu03").is_on
         failed = cluster.scale(*inventory, succeeds=False, **SIZING)
