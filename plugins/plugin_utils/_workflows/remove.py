@@ -46,13 +46,17 @@ class Remove(Emptying):
 
     def route(self, planner: Planner, node: NodeRun, member: Member) -> None:
         run = planner.run
-        is_faulty = member.flagged(WAS_FAULTY) or (member.busy and not member.trusted)
-        node.marker, node.outcome = markers.closing(run, member, "removing", [WAS_FAULTY] * is_faulty), "removed"
+        flags = [WAS_FAULTY] * self.must_stay_closed(member)
+        node.marker, node.outcome = markers.closing(run, member, "removing", flags), "removed"
         if markers.worker(member) == run.works_as:
             node.marker = markers.adopted(run, member)
         node.steps = route(
             run, node, *_PLAN, *self.emptying(run, node, "notify", "after_drain"), "note_traits", *_LEAVE
         )
+
+    def must_stay_closed(self, member: Member) -> bool:
+        """Even if its removal is given up for its jobs."""
+        return member.flagged(WAS_FAULTY) or (member.busy and not member.trusted)
 
     def route_stranger(self, planner: Planner, node: NodeRun) -> None:
         """What is left of a node that the scheduler no longer has. Its machine is not touched."""

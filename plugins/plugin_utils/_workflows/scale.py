@@ -142,6 +142,10 @@ class GiveBack(_OfAPass, Remove):
         else:
             node.finish("unchanged", f"kept, as it has been closed: {member.reason or member.state}")
 
+    def must_stay_closed(self, member: Member) -> bool:
+        """An empty one too, as work that gets past its drain would open it."""
+        return not member.trusted
+
     def route_stranger(self, planner: Planner, node: NodeRun) -> None:
         super().route_stranger(planner, node)
         if last := route(planner.run, node, "power_off"):

@@ -131,3 +131,17 @@ def test_power_is_not_cut_when_the_address_leads_to_another_machine(site):
     runs = site.every(MINUTE, 3 * MINUTE)
     assert "another machine" in runs[0].nodes["s1"].detail
     assert site.did("power_off") == []
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_node_that_has_failed_does_not_open_for_work_that_got_past_its_drain(site, is_killed):
+    site.meanwhile["prove"] = lambda: site.faults.update(s1="ecc")
+    site.scale(min=2)
+    _run, steps = site.begin()
+    next(step for step in steps if step == "resurvey")
+    site.occupy("s1", job(7))
+    if is_killed:
+        steps.close()
+        site.scale()
+    list(steps)
+    assert (site.did("open"), site.closed) == ([], {"s1": "removing"})
