@@ -10,7 +10,7 @@ from functools import cached_property
 from ...module_utils._capabilities.catalogue import Catalogue
 from ...module_utils._errors import FleetError
 from ...module_utils._fleet.demand import Demand, Shape
-from ...module_utils._fleet.marker import FOR_A_PLAY, FOR_REPAIR, HELD
+from ...module_utils._fleet.marker import FOR_A_PLAY, FOR_REPAIR, HELD, REPEAT_OFFENDER
 from ...module_utils._fleet.member import Member
 from ...module_utils._text import some
 from .._engine import capabilities, clock, settings, variables
@@ -152,7 +152,7 @@ class Stock:
     def rejects(self) -> list[str]:
         """What a growth has left that takes no work of the group's, unless somebody has seen to it since."""
         members, claims = self.survey.members, self.claims.values()
-        unwanted = [name for name in self.group.rejects if name in members and members[name].never_opened]
+        unwanted = [name for name in self.group.rejects if name in members and is_refused(members[name])]
         unjoined = [name for name in self.group.rejects if name not in members and name in self.hosts]
         added = self.group.added if clock.now() < self.group.grown + USUAL_SECONDS else []
         strays = [name for name in added if name in members and name not in self.members and is_idle(members[name])]
@@ -218,6 +218,12 @@ class Stock:
 
 def is_idle(member: Member) -> bool:
     return member.in_service and not _has_work(member)
+
+
+def is_refused(member: Member) -> bool:
+    """As a growth leaves a node that it cannot open."""
+    is_in_hand = member.flagged(FOR_REPAIR) or member.flagged(FOR_A_PLAY)
+    return member.never_opened or (member.flagged(REPEAT_OFFENDER) and not is_in_hand)
 
 
 def _has_work(member: Member) -> bool:

@@ -18,7 +18,7 @@ from .._needs import Needs
 from .._scaling import aftermath, explaining
 from .._scaling.decision import Decider, Decision
 from .._scaling.ledger import ADD, Claim, Ledger
-from .._scaling.stock import Stock
+from .._scaling.stock import Stock, is_refused
 from ..platform import Scheduler, Survey
 from .add import Add
 from .remove import Remove
@@ -133,7 +133,7 @@ class GiveBack(_OfAPass, Remove):
     def route(self, planner: Planner, node: NodeRun, member: Member) -> None:
         if member.open and (member.busy or member.jobs):
             node.finish("unchanged", f"kept, as it has started {describe_jobs(member.jobs)}")
-        elif member.open or member.never_opened or self.has_begun_on(member):
+        elif member.open or is_refused(member) or self.has_begun_on(member):
             super().route(planner, node, member)
             node.skip("notify")
             node.steps.insert(node.steps.index("close") + 1, "resurvey")

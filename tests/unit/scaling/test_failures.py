@@ -101,3 +101,12 @@ def test_no_standby_machine_and_damaged_notes_are_said(site):
     assert "damaged" in site.scale().error
     site.groups.clear()
     assert "standby_nodes is empty" in site.scale().error
+
+
+def test_a_repeat_offender_that_a_pass_takes_goes_back(make):
+    cluster = make()
+    offender = cluster.hosts[1]
+    cluster.documents["history"] = {f"node/{offender}": {"held": 1}}
+    assert cluster.scale(min=2).nodes[offender].outcome == "repeat offender"
+    cluster.scale()
+    assert (list(cluster.billed), cluster.did("open")) == (["n1"], [])
