@@ -29,7 +29,10 @@ def take(run: Run, node: NodeRun, book: Book, with_checks: bool) -> None:
             faults.take_checks(node, record, now)
         faults.take_xids(node, record, now, limit.since)
     record.events += [Event(now, kind, text[:_LONGEST_TEXT]) for kind, text in _deeds(run, node)]
-    if node.outcome == OFFENDER and not record.held:
+    if "withdraw" in node.done and "provision" in run.supplied:  # A cloud gives the name to another instance.
+        _forget_the_machine(record)
+        record.failing = []
+    elif node.outcome == OFFENDER and not record.held:
         record.held = now
         record.events.append(Event(now, "kept closed", node.detail))
     elif is_cleared(run, node):
@@ -62,12 +65,16 @@ def _deeds(run: Run, node: NodeRun) -> Iterator[tuple[str, str]]:
         yield "removed", _by(run)
 
 
+def _forget_the_machine(record: Record) -> None:
+    for event in record.events:
+        event.cleared = event.cleared or not event.gpus
+    record.held = 0
+
+
 def _take_hardware(node: NodeRun, record: Record, now: int) -> None:
     seen, model = gpu_ids(node), node.profile.get("model") or record.model
     if is_another_machine(node, record):
-        for event in record.events:
-            event.cleared = event.cleared or not event.gpus
-        record.held = 0
+        _forget_the_machine(record)
     if not seen:
         return
     # A GPU that has fallen off the bus is still in its slot.

@@ -110,3 +110,13 @@ def test_a_repeat_offender_that_a_pass_takes_goes_back(make):
     assert cluster.scale(min=2).nodes[offender].outcome == "repeat offender"
     cluster.scale()
     assert (list(cluster.billed), cluster.did("open")) == (["n1"], [])
+
+
+def test_a_clouds_next_instance_does_not_inherit_the_faults_of_its_name(cloud):
+    cloud.scale(min=2)
+    cloud.faults["n2"] = "ecc"
+    cloud.scale("sweep", sweep_drain=True)
+    cloud.faults.clear()
+    assert cloud.scale("resume", nodes="n2", group=None, max_faults=0).nodes["n2"].outcome == "repeat offender"
+    cloud.scale("remove", nodes="n2", group=None)
+    assert cloud.scale(min=2, max_faults=0).nodes["n2"].outcome == "added"
