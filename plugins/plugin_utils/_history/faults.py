@@ -29,8 +29,15 @@ def have_a_common_cause(run: Run) -> bool:
     return failing > 1 and not run.plan_made and (failing > most or bool(run.error and not run.is_stopped))
 
 
+def _is_set_up(node: NodeRun) -> bool:
+    """A sweep may come while a closed node's driver or cables are being worked on."""
+    member = node.member
+    is_in_hand = member.intent in ("drained", "removing") or bool(member.marker and member.marker.run)
+    return bool(node.before) and not member.never_opened and not (is_in_hand and "judge" in node.done)
+
+
 def own_failures(node: NodeRun) -> list[Mapping[str, str]]:
-    names = {*_OF_A_GPU, *_OF_A_MEMBER * bool(node.before and not node.member.never_opened)}
+    names = {*_OF_A_GPU, *_OF_A_MEMBER * _is_set_up(node)}
     names.update(["link_speed"] * bool(node.facts.get("link_is_its_own")))
     # By what the scheduler has, as fleet_expected_gpus may be wrong.
     names.update(["gpu_count"] * (len(node.gpus or ()) < node.member.gpus and "driver" in names))

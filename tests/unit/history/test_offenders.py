@@ -135,3 +135,13 @@ def test_the_limit_as_people_type_it(fleet, limit, outcome):
 @pytest.mark.parametrize("limit", ["many", "2 in 7", "2 in 0d", "-1", True, "99 in 7d", "2 in 7 moons"])
 def test_a_bad_limit_is_refused(fleet, limit):
     assert "fleet_max_faults is" in fleet.play("repair", nodes="n1", max_faults=limit).error
+
+
+@pytest.mark.parametrize(("check", "faults"), [("driver", 0), ("gpu_count", 0), ("ecc", 1)])
+@pytest.mark.parametrize("workflow", ["drain", "repair"])
+def test_what_maintenance_takes_apart_is_no_fault(fleet, workflow, check, faults):
+    _run, steps = fleet.start(workflow, nodes="n1")
+    next((step for step in steps if step == "reboot"), None)
+    fleet.faults["n1"], fleet.gpus["n1"] = check, []
+    assert outcomes(fleet.play("sweep", sweep_drain=True))["n1"] == "still unhealthy"
+    assert len(fleet.events("n1", "fault")) == faults
