@@ -76,7 +76,8 @@ class Teller:
         if node.failed or node.steps or events.is_taken_out(node) or events.is_gone(node):
             return False
         if "open" in node.done:
-            return bool(drain or fault or (node.before and ("close" in node.done or not member.open)))
+            is_new = not node.before or (run.needs.joins and member.never_opened)
+            return bool(drain or fault or (not is_new and ("close" in node.done or not member.open)))
         if run.needs.cluster and not member.in_service:
             return False
         # A sweep's pass says nothing of what a benchmark has found, nor the reverse.

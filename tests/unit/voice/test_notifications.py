@@ -188,3 +188,10 @@ def test_any_workflow_that_cannot_start_says_so(cluster, listener, workflow):
     run = cluster.play(workflow, nodes="n1", drain_timeout="soon")
     assert (listener.titles(), "fleet_drain_timeout" in listener.last[0]) == ([f"Run failed: {workflow}"], True)
     assert "may repeat" not in summary(run)
+
+
+def test_a_new_node_that_is_a_member_before_it_is_proven_has_not_returned(cluster, listener):
+    """As every instance of a cloud is."""
+    cluster.close("n1", "joining")
+    assert cluster.play("add", nodes="n1").nodes["n1"].outcome == "added"
+    assert listener.titles() == []
