@@ -1,8 +1,8 @@
 ---
 # The hook power_off, with Redfish. It returns once the machine is off.
-- name: Wait until the machine is on or off
+- name: Find the machine
   ansible.builtin.import_tasks: system.yml
-  vars: {redfish_states: ["On", "Off"], redfish_seconds: 60}
+  vars: {redfish_states: ["On", "Off", PoweringOff], redfish_seconds: 60}
 
 # The guard has checked the machine that SSH leads to. A stale redfish_url would lead to another, with its jobs.
 - name: Check that the BMC is this machine's
@@ -17,12 +17,13 @@
     theirs: "{{ redfish_system.json.UUID | default('none', true) }}"
     named: "{{ (redfish_system.json.HostName | default('', true)).partition('.')[0] | lower }}"
 
+# A condition on the block would be asked again for each task, by whatever the BMC has last said.
 - name: Power it off
-  when: redfish_system.json.PowerState == 'On'
   block:
     - name: Shut it down
       ansible.builtin.include_tasks: reset.yml
       vars: {redfish_reset: GracefulShutdown}
+      when: redfish_system.json.PowerState == 'On'
 
     - name: Wait until it is off
       ansible.builtin.include_tasks: system.yml
@@ -35,6 +36,7 @@
     - name: Cut its power
       ansible.builtin.include_tasks: reset.yml
       vars: {redfish_reset: ForceOff}
+      when: redfish_system.json.PowerState != 'Off'
 
     - name: Wait until it is off
       ansible.builtin.include_tasks: system.yml

@@ -11,6 +11,7 @@
   delegate_to: localhost
   become: false
   register: redfish_system
-  until: redfish_system.json.PowerState | default('') in redfish_states
+  # A BMC locks the account after a few wrong logins.
+  until: redfish_system.json.PowerState | default('') in redfish_states or redfish_system.status | default(0) == 401
   retries: "{{ (redfish_seconds | int) // 2 }}"
   delay: 2
