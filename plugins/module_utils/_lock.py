@@ -35,7 +35,9 @@ class Lock:
         with open(self._path, "a+") as file:
             if not any(try_lock(file) for _ in Polling(0.2).rounds(self._seconds)):
                 raise FleetError(
-                    f"The lock {self._path} is held by {_holder(file)}.", "Wait for that run, then run again."
+                    f"The lock {self._path} is held by {_holder(file)}.",
+                    "Wait for that run, then run again.",
+                    is_locked=True,
                 )
             file.truncate(0)
             file.write(f"{self.actor} ({purpose}, pid {os.getpid()}, since {time.strftime('%F %T')})\n")

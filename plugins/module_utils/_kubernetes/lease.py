@@ -66,6 +66,7 @@ class Lease:
         raise FleetError(
             f"The Lease {_NAME} is held by {other.get('holderIdentity', 'another run')}.",
             "Wait for that run, then run again.",
+            is_locked=True,
         )
 
     def _renew(self, lease: Object, done: threading.Event) -> None:

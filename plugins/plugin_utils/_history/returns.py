@@ -20,7 +20,8 @@ _KEPT_SECONDS = 400 * 86400
 def note(run: Run, scheduler: Scheduler, describe: Callable[[], Outcome]) -> Outcome:
     """A node that has never opened may not have got its traits yet, so an earlier note of it stays."""
     names = [node.name for node in run.due("note_traits") if "forget" in node.steps or not node.member.never_opened]
-    with dispensable(run, f"{some(names)} will not come back with its present settings."):
+    # No later run can make this note once the node has left.
+    with dispensable(run, f"{some(names)} will not come back with its present settings.", needs_its_turn=True):
         found, now = describe().node_facts if names else {}, round(clock.now())
         fresh = {name: {"version": _VERSION, "at": now, **found[name]} for name in names if name in found}
         entries = scheduler.remember(_NAME, fresh) if fresh else {}

@@ -31,13 +31,15 @@ _LOCK_SECONDS = 20
 
 
 @contextmanager
-def dispensable(run: Run, lack: str) -> Iterator[None]:
-    """What fails in here only leaves a note, and it waits for no lock for long."""
+def dispensable(run: Run, lack: str, needs_its_turn: bool = False) -> Iterator[None]:
+    """What fails in here only leaves a note. So does a lock that is held for long, unless it needs its turn."""
     patience = run.settings["lock_timeout"]
-    run.settings["lock_timeout"] = min(patience, _LOCK_SECONDS)
+    run.settings["lock_timeout"] = patience if needs_its_turn else min(patience, _LOCK_SECONDS)
     try:
         yield
     except (AnsibleConnectionFailure, FleetError, OSError) as error:
+        if needs_its_turn and isinstance(error, FleetError) and error.result.get("is_locked"):
+            raise
         run.note(f"{lack} {error}")
     finally:
         run.settings["lock_timeout"] = patience

@@ -47,10 +47,10 @@ def test_a_history_that_cannot_be_read_stays_as_it_is_and_blocks_nothing(fleet, 
 
 
 def test_a_removal_goes_on_if_nothing_can_be_noted(fleet):
-    def locked(*_):
-        raise FleetError("The lock is held.", "Wait.")
+    def refused(*_):
+        raise FleetError("The disk is full.", "Free some space.")
 
-    fleet.remember = locked
+    fleet.remember = refused
     run = fleet.play("remove", nodes="n1")
     assert (outcomes(run), run.error, len(run.notes)) == ({"n1": "removed"}, "", 2)
 

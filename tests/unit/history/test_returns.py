@@ -3,6 +3,7 @@
 from dataclasses import asdict
 
 import pytest
+from ansible_collections.gpufleet.cluster.plugins.module_utils._lock import Lock
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.conf_files import ConfFile
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.model import Node
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._platforms import kubernetes_returns
@@ -136,6 +137,20 @@ def test_the_note_is_made_before_the_node_leaves_and_lasts_until_it_is_open(flee
     fleet.results.clear()
     assert fleet.play("add", nodes="n1").nodes["n1"].facts["traits"] == {"groups": ["p"]}
     assert fleet.documents["returns"] == {}
+
+
+def test_no_node_leaves_without_its_note_because_another_run_had_the_lock(fleet, tmp_path):
+    lock = Lock(str(tmp_path / "lock"), 0, "ann")
+
+    def locked(*_):
+        with lock.held("adding"), lock.held("noting"):
+            pass
+
+    fleet.remember = locked
+    assert "is held by ann" in fleet.play("remove", nodes="n1").error
+    del fleet.remember
+    assert outcomes(fleet.play("remove", nodes="n1")) == {"n1": "removed"}
+    assert fleet.documents["returns"]["n1"]["traits"] == {"groups": ["p"]}
 
 
 def swap(fleet):
