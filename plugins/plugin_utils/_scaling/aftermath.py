@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ...module_utils._errors import FleetError
 from .. import _hostlist
 from .._engine import clock
 from .._engine.run import NodeRun, Run
@@ -34,7 +35,13 @@ def stake(run: Run, stock: Stock, decision: Decision) -> bool:
         _note_machines(stock, claim)
     if claim or group != stock.group:
         ledger.put("group", stock.name, group)
-    return ledger.save(run.id)
+    try:
+        return ledger.save(run.id)
+    except FleetError as error:
+        if claim or not error.result.get("is_locked"):
+            raise
+        run.note(f"What this pass has seen is left for the next to note. {error.cause}")
+        return True
 
 
 def _note_machines(stock: Stock, claim: Claim) -> None:

@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import pytest
+from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import report
 from standins.timed_cluster import DAY, HOUR, MINUTE
 
@@ -101,6 +102,20 @@ def test_no_standby_machine_and_damaged_notes_are_said(site):
     assert "damaged" in site.scale().error
     site.groups.clear()
     assert "standby_nodes is empty" in site.scale().error
+
+
+def test_a_held_lock_fails_only_a_pass_that_has_something_to_do(site):
+    remember = site.remember
+
+    def behind_a_long_add(name, changes, expected=None):
+        if changes:
+            raise FleetError("The lock is held.", "Wait.", is_locked=True)
+        return remember(name, changes, expected)
+
+    site.remember, site.shows = behind_a_long_add, {"last_busy": {}}
+    run = site.scale()
+    assert (run.error, run.is_uneventful) == ("", True)
+    assert (site.scale(min=2).error, site.changes) == ("The lock is held. Wait.", [])
 
 
 def test_a_repeat_offender_that_a_pass_takes_goes_back(make):
