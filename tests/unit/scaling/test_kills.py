@@ -75,7 +75,7 @@ def test_a_node_that_fails_its_proof_is_not_forgotten(make, passes_before):
 
 def test_a_pass_that_may_not_touch_a_killed_ones_machine_leaves_it_for_the_next(site):
     site.submit(2)
-    assert site.kill_before(2) == "boot"
+    assert site.kill_before(3) == "boot"
     site.queue.clear()
     assert "s1" in site.scale(exclude="s1").facts["Decision"]
     site.scale()
