@@ -58,7 +58,8 @@ def _hosts(run: Run, context: Context) -> list[str]:
     controller = run.settings.get("controller") if run.needs.cluster else None
     with suppress(AnsibleError):
         controller = controller or Inventory(run.inventory).host(context.value(witness, "fleet_controller"))
-    return [*filter(None, [controller]), witness]
+    # A slice's inventory may lack it.
+    return [controller, witness] if controller and controller in (*ours, "localhost") else [witness]
 
 
 def _value(context: Context, hosts: list[str], name: str) -> str:

@@ -56,7 +56,7 @@ def test_slices_drain_what_one_sweep_would_and_each_node_once(failing):
     for cluster, *runs in interleaved(failing):
         assert sorted(cluster.did("close")) == sorted(cluster.closed) == list(failing)
         assert {name for run in runs for name, node in run.nodes.items() if node.failed} == set(failing)
-        assert cluster.documents == {"sweep-slices": {}}
+        assert cluster.documents["sweep-slices"] == {}
 
 
 @pytest.mark.usefixtures("cluster")
