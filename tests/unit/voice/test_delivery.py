@@ -49,7 +49,7 @@ def test_a_missing_library_matters_only_to_its_feature(speaking, monkeypatch, li
     monkeypatch.setitem(sys.modules, library, None)
     cluster = speaking()
     assert ("pip install" in cluster.play("drain", nodes="n1", **variable).error, cluster.changes) == (True, [])
-    assert (cluster.play("drain", nodes="n1").error, cluster.calls) == ("", ["survey"])
+    assert (cluster.play("drain", nodes="n1").error, cluster.calls) == ("", ["survey", "history", "history"])
 
 
 def test_hosts_that_enter_a_role_leave_no_url_in_its_file(speaking, tmp_path):
