@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import pytest
+from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import report
 from standins.timed_cluster import DAY, HOUR, MINUTE
 
@@ -101,3 +102,36 @@ def test_no_standby_machine_and_damaged_notes_are_said(site):
     assert "damaged" in site.scale().error
     site.groups.clear()
     assert "standby_nodes is empty" in site.scale().error
+
+
+def test_a_held_lock_fails_only_a_pass_that_has_something_to_do(site):
+    remember = site.remember
+
+    def behind_a_long_add(name, changes, expected=None):
+        if changes:
+            raise FleetError("The lock is held.", "Wait.", is_locked=True)
+        return remember(name, changes, expected)
+
+    site.remember, site.shows = behind_a_long_add, {"last_busy": {}}
+    run = site.scale()
+    assert (run.error, run.is_uneventful) == ("", True)
+    assert (site.scale(min=2).error, site.changes) == ("The lock is held. Wait.", [])
+
+
+def test_a_repeat_offender_that_a_pass_takes_goes_back(make):
+    cluster = make()
+    offender = cluster.hosts[1]
+    cluster.documents["history"] = {f"node/{offender}": {"held": 1}}
+    assert cluster.scale(min=2).nodes[offender].outcome == "repeat offender"
+    cluster.scale()
+    assert (list(cluster.billed), cluster.did("open")) == (["n1"], [])
+
+
+def test_a_clouds_next_instance_does_not_inherit_the_faults_of_its_name(cloud):
+    cloud.scale(min=2)
+    cloud.faults["n2"] = "ecc"
+    cloud.scale("sweep", sweep_drain=True)
+    cloud.faults.clear()
+    assert cloud.scale("resume", nodes="n2", group=None, max_faults=0).nodes["n2"].outcome == "repeat offender"
+    cloud.scale("remove", nodes="n2", group=None)
+    assert cloud.scale(min=2, max_faults=0).nodes["n2"].outcome == "added"
