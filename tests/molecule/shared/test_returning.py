@@ -41,7 +41,7 @@ def test_a_reimaged_machine_with_other_gpus_takes_its_place(cluster, special):
     reimage = "systemctl disable --now slurmd; rm -rf /etc/systemd/system/slurmd.service.d/*gpufleet* /var/lib/gpufleet"
     cluster.sh("gpu04", reimage)
     cluster.fit_gpus("gpu04", "a100")
-    cluster.sh("ctl", "scontrol update NodeName=gpu04 State=NO_RESP")  # As after SlurmdTimeout.
+    cluster.sh("ctl", "scontrol update NodeName=gpu04 State=NoResp")  # As after SlurmdTimeout.
     added = cluster.play("add_nodes", fleet_take_over=True, **AS_IT_WAS)
     assert (added.outcomes, cluster.is_open("gpu04")) == ({"gpu04": "added"}, True)
     now = described(cluster)

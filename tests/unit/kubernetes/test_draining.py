@@ -69,7 +69,8 @@ def test_a_new_marker_does_not_evict_a_service_that_has_come_back_past_the_cordo
 
 def test_a_note_is_kept_until_it_is_empty(api):
     def keep(**changes):
-        return list(notes.on_a_lease(api, {**api.DEFAULTS, "name": "rolls", "changes": changes})["entries"])
+        asked = {**api.DEFAULTS, "name": "rolls", "changes": changes, "expected": {}}
+        return list(notes.on_a_lease(api, asked)["entries"])
 
     assert [keep(a=1), keep(b=2), keep(), keep(a=None, b=None)] == [["a"], *[["a", "b"]] * 2, []]
     assert list(api.objects) == [f"{NODES}/n1"]
