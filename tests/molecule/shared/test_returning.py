@@ -36,11 +36,11 @@ def test_a_removal_is_undone_exactly(cluster, special):
 
 
 def test_a_reimaged_machine_with_other_gpus_takes_its_place(cluster, special):
-    if cluster.profile.nodes == "dynamic":  # Its gres.conf calls every node's GPUs h100.
-        cluster.sh("ctl", "sed -i 's/^Name=/NodeName=gpu[01-03] Name=/' /etc/slurm/gres.conf; scontrol reconfigure")
     reimage = "systemctl disable --now slurmd; rm -rf /etc/systemd/system/slurmd.service.d/*gpufleet* /var/lib/gpufleet"
     cluster.sh("gpu04", reimage)
     cluster.fit_gpus("gpu04", "a100")
+    if cluster.profile.nodes == "dynamic":  # Its gres.conf calls every node's GPUs h100.
+        cluster.sh("ctl", "sed -i 's/^Name=/NodeName=gpu[01-03] Name=/' /etc/slurm/gres.conf; scontrol reconfigure")
     cluster.sh("ctl", "scontrol update NodeName=gpu04 State=NoResp")  # As after SlurmdTimeout.
     added = cluster.play("add_nodes", fleet_take_over=True, **AS_IT_WAS)
     assert (added.outcomes, cluster.is_open("gpu04")) == ({"gpu04": "added"}, True)
