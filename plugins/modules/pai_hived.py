@@ -9,6 +9,8 @@ short_description: Add or remove nodes in the HiveD config of OpenPAI's services
 description:
   - Keeps physical cells, child counts, pins and quota consistent, and never writes a config that HiveD would panic on.
   - It pushes nothing. Where HiveD is not configured, it changes nothing.
+  - Quota that is given in GPUs or parts of a node changes at that level.
+  - A config in a quoted string, instead of a literal block, is written back on one line.
   - Adding refuses a master that the layout.yaml in the same folder names.
   - Lines that need no change stay byte for byte. Writes are atomic, keep owner and mode, and never overwrite a
     concurrent edit. A diff hides comments and every value that could be a secret.

@@ -9,7 +9,10 @@ short_description: Add or remove workers in OpenPAI's layout.yaml
 description:
   - Edits any generation of the file, and pushes nothing. Masters and etcd members are refused.
   - A new entry takes the keys, order and quoting of the last worker of its machine type, or of the last worker.
-  - The result must pass OpenPAI's own checks, or nothing is written.
+  - Roles such as C(pai-storage) are not copied, and a key of your own only if all workers agree on it.
+  - The result must pass OpenPAI's own checks, or nothing is written. Those ask for unique hostnames and a master.
+    From v1.5 they also ask for unique addresses, defined machine types, flags in quotes, one master that is no
+    worker, and a worker.
   - Lines that need no change stay byte for byte. Writes are atomic, keep owner and mode, and never overwrite a
     concurrent edit. A diff hides comments and every value that could be a secret.
   - It takes files up to 8 MiB, with 250,000 values and 64 levels of nesting.

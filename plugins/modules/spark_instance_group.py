@@ -11,6 +11,8 @@ description:
   - An existing group is held only to the options that you give. Its Spark parameters are corrected, for which a
     running group is stopped and started again. Any other difference is an error.
   - Where the server does not show a group's settings, the task warns and leaves those alone.
+  - Values whose names look like a password, secret, token, credential or key are masked in diffs and results, and
+    nothing is written to the host's journal.
   - On a host with C(egosh) it also checks that the CPU executors' resource group holds every GPU executor host, and
     gives two consumers rebalancing off and a reclaim grace period of 99999 before the start. Elsewhere it warns that it
     did not. The playbook C(spark_instance_group) does both, and checks the deploy directory.
@@ -35,7 +37,15 @@ options:
     choices: [present, started, stopped, absent]
     default: present
   profile:
-    description: The kind of training, which sets Spark parameters. A new group with no O(template) gets V(single_node).
+    description:
+      - The kind of training. A new group with no O(template) gets V(single_node). The profiles stand in for the
+        console's C(dli-sig-template-2.3.3), and set these C(SPARK_EGO_) parameters to the values in IBM's manual.
+      - All set C(EXECUTOR_IDLE_TIMEOUT=6000), and C(EXECUTOR_SLOTS_MAX), C(EXECUTOR_SLOTS_RESERVE) and their C(GPU_)
+        forms to 1.
+      - V(distributed) adds C(AUTOSCALE_GPU_SLOTS_PER_TASK=1,2,4), C(APP_SCHEDULE_POLICY=fifo),
+        C(ENABLE_PREEMPTION=false) and, from IBM's installer, C(SLOTS_REQUIRED_TIMEOUT=3600).
+      - V(elastic) adds C(AUTOSCALE_GPU_SLOTS_PER_TASK=1), C(APP_SCHEDULE_POLICY=fairshare), C(ENABLE_PREEMPTION=true)
+        and C(RECLAIM_GRACE_PERIOD=200).
     type: str
     choices: [single_node, distributed, elastic]
   template:
@@ -83,7 +93,9 @@ options:
     type: dict
     default: {}
   spark_parameters:
-    description: Any Spark parameters. They take precedence over everything else. The six ports are chosen if left out.
+    description:
+      - Any Spark parameters. They take precedence over everything else. None is ever removed from a group.
+      - Ports that are left out are the next above those in use, from 7077, 8780, 6066, 7337, 18080 and 28082.
     type: dict
     default: {}
   parameters:

@@ -2,7 +2,11 @@
 argument_specs:
   main:
     short_description: Variables of Spark instance groups
-    description: The playbook `spark_instance_group` uses this role. An empty string means unset.
+    description: >-
+      The playbook `spark_instance_group` uses this role. Any value may be text, and an empty one means unset. Every run
+      publishes `gpufleet_spark_instance_group` with `set_stats`. It has `format` (1), `succeeded`, `changed`,
+      `check_mode`, `error`, `notes`, and under `groups` each one's `outcome`, `state`, `id`, `actions`, `drift`,
+      `outputs` and `error`.
     options:
       spark_instance_group_groups:
         description: >-
@@ -52,20 +56,29 @@ argument_specs:
         type: str
         choices: [single_node, distributed, elastic]
       spark_instance_group_template:
-        description: An exported group's JSON as the base, or its path on the control node.
+        description: >-
+          An exported group's JSON as the base, or its path on the control node, of up to 1 MiB and 20 levels. The
+          profile and options go on top. Under another name it needs its own `deploy_home`. Consumers that it gives as
+          paths must exist.
         type: raw
       spark_instance_group_deploy_home:
-        description: The group's own directory on each host.
+        description: >-
+          The group's own directory on each host. A new group needs it. The execution user must be able to read, write
+          and enter it and its parent.
         type: str
       spark_instance_group_shared_fs:
         description: >-
-          `DLI_SHARED_FS`. Its `conf` folder becomes `SPARK_EGO_CONF_DIR_EXTRA`.
+          `DLI_SHARED_FS`. Its `conf` folder becomes `SPARK_EGO_CONF_DIR_EXTRA`. A new group needs it.
         type: str
       spark_instance_group_resource_groups:
-        description: A dictionary with `driver`, `cpu` and `gpu`, or text such as `driver=A,cpu=A,gpu=B`.
+        description: >-
+          A dictionary with `driver`, `cpu` and `gpu`, or text such as `driver=A,cpu=A,gpu=B`. A new group needs all
+          three. `gpu` must differ from `driver`, and `cpu` must hold every host of `gpu`.
         type: raw
       spark_instance_group_execution_user:
-        description: Who the group runs as. A new group gets `egoadmin`.
+        description: >-
+          Who the group runs as. A new group gets `egoadmin`. Any other user needs the umask 002, and `egoadmin` in
+          their group.
         type: str
       spark_instance_group_spark_version:
         description: A new group gets `2.3.3`. The profile's values apply to any version.
@@ -95,8 +108,8 @@ argument_specs:
         type: str
       spark_instance_group_consumers:
         description: >-
-          The consumers that get rebalancing off and the long grace period. By default, the master's and the
-          executors'. With `[]`, none.
+          The consumers that get rebalancing off and the long grace period, on every run. By default, the master's and
+          the executors'. With `[]`, none. `absent` deletes no consumer.
         type: raw
       spark_instance_group_force:
         description: Stop, restart or delete a group although applications run in it.

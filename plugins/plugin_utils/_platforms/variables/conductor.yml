@@ -8,7 +8,9 @@ argument_specs:
         type: str
         default: /opt/ibm/spectrumcomputing
       fleet_conductor_ignore_consumers:
-        description: Patterns for the consumers of services that run on every host. Their allocations are not waited for.
+        description: >-
+          Patterns, with `*` for any text, for the consumers of services that run on every host. Their allocations are
+          not waited for, and end with the host.
         type: list
         elements: str
         default: []
@@ -33,6 +35,7 @@ argument_specs:
         description: A cluster administrator, for when egosh is not logged on. By default, `CONDUCTOR_USERNAME`.
         type: str
       conductor_password:
-        description: Their password. By default, `CONDUCTOR_PASSWORD`.
+        description: >-
+          Their password. By default, `CONDUCTOR_PASSWORD`. It is never on a command line.
         type: str
         no_log: true

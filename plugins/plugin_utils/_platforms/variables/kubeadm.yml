@@ -5,6 +5,8 @@ argument_specs:
     description: These are read from each node's own inventory variables.
     options:
       fleet_kubeadm_registration:
-        description: More settings for kubeadm's `nodeRegistration`, such as `criSocket` or `kubeletExtraArgs`.
+        description: >-
+          More settings for kubeadm's `nodeRegistration`, such as `kubeletExtraArgs`, or `criSocket` on a machine with
+          two container runtimes.
         type: dict
         default: {}

@@ -41,7 +41,8 @@ argument_specs:
       fleet_kubespray_addresses:
         description: >-
           Further addresses for its entry, by variable, such as `ip6`, `access_ip` or `ansible_host`. An empty one is
-          left out. A run asks for those that it needs.
+          left out. By default `ip6` is its only lasting address in the workers' /64, and `ansible_host` is the IPv4
+          address in your inventory. A run asks for any other that it needs.
         type: dict
         default: {}
       fleet_kubespray_groups:

@@ -8,7 +8,10 @@ argument_specs:
         type: str
         default: ~/pai-deploy/cluster-cfg
       fleet_openpai_paictl:
-        description: paictl.py in a checkout of the cluster's release, or a script that runs it.
+        description: >-
+          paictl.py in a checkout of the cluster's release, or a script that runs it. For the dev-box container, the
+          script would do `docker run --rm -i --init`, with `/tmp` and the kubeconfig mounted at the same paths. That
+          has not been tried.
         type: str
         default: ~/pai-deploy/pai/paictl.py
       fleet_openpai_timeout:

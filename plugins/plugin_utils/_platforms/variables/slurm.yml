@@ -24,7 +24,10 @@ argument_specs:
         choices: [auto, static, dynamic]
         default: auto
       fleet_slurm_distribution:
-        description: How nodes get slurm.conf. `status` shows what `auto` detects.
+        description: >-
+          How nodes get slurm.conf. `auto` means `configless` with `enable_configless`, `shared` on a network file
+          system or under a folder in the controller's `/etc/exports`, and otherwise `copied`. Set it if configless
+          members also keep their own copy.
         type: str
         choices: [auto, configless, shared, copied]
         default: auto
@@ -58,8 +61,8 @@ argument_specs:
         default: []
       fleet_slurm_switch:
         description: >-
-          Its leaf switch or block. Not needed if there is only one. With topology.yaml it may be a list of
-          `topology:unit`, with commas.
+          Its leaf switch or block. Not needed if there is only one. With topology.yaml it may be a list such as
+          `fabric:leaf2,nvlink:block1`. For a ring or torus, set `Topology` in `fleet_slurm_attributes` instead.
         type: str
       fleet_slurm_gpu_type:
         description: The type in its Gres. By default, the cluster's own name for the model.
