@@ -10,7 +10,12 @@ description:
   - Every host gets the same C(gpufleet_*) variables whatever its source, and the variables that the workflows need.
   - Hosts are grouped by cluster, platform, role, state, partition or pool, accelerator model and capability.
   - One machine that two sources see is one host. A name that two clusters use becomes C(NODE@CLUSTER) in each.
-  - A source that fails ends the command with an error.
+  - HyperPod or an OpenPAI layout, and the scheduler that lists one of its machines, are one cluster.
+  - A source that fails ends the command with an error, whatever other inventories it was given.
+  - A cluster's text, such as a drain reason, is never evaluated as a template. C(ansible-inventory) may print it under
+    C(__ansible_unsafe).
+  - Slurm takes five or six commands, however large it is. Kubernetes takes one call for 500 nodes or pods, and HyperPod
+    one for 100 instances, plus one for each that has no host name.
   - C(docs/inventory.md) lists the variables, the groups and the states.
 author:
   - The gpufleet.cluster maintainers (@gpufleet)
@@ -28,6 +33,8 @@ options:
       - What to read. Values may be templates or C(!vault) text, and relative paths start at the file's folder.
       - A V(kubernetes) source also takes the connection options of M(gpufleet.cluster.kubernetes_cluster_info), and a
         V(hyperpod) source those of M(gpufleet.cluster.hyperpod_node_info), of which C(cluster_name) is required.
+      - A V(kubernetes) source must be allowed to list nodes, pods and StatefulSets and, to count the GPUs of DRA,
+        ResourceSlices.
     type: list
     elements: dict
     required: true
@@ -38,13 +45,23 @@ options:
         required: true
         choices: [slurm, kubernetes, hyperpod, openpai]
       cluster:
-        description: The cluster's name in the inventory. By default its own. Sources with the same are one cluster.
+        description:
+          - The cluster's name in the inventory. Sources with the same are one cluster, and those with different ones
+            are never joined.
+          - By default Slurm's C(ClusterName), the end of the kubeconfig context's name, HyperPod's name or OpenPAI's
+            C(cluster-id). Of two clusters with one such name, the later gets C(_2).
         type: str
       vars:
-        description: Variables for the cluster's group.
+        description: Variables for the cluster's group, such as C(fleet_max_unavailable) or C(ansible_user).
         type: dict
       ssh:
-        description: For V(slurm), the controller or a login node, as C([user@]host[:port]). By default this machine.
+        description:
+          - For V(slurm), the controller or a login node, as C([user@]host[:port]). By default this machine. All the
+            cluster's hosts get the user.
+          - The workflows log in to the primary controller this way if it is the one named, and otherwise at its address
+            in slurm.conf.
+          - A host whose address another cluster uses too is reached through this one, by C(ansible_ssh_extra_args). Put
+            your own arguments in C(ansible_ssh_common_args), where a jump host takes precedence.
         type: str
       ssh_args:
         description: For V(slurm), arguments for ssh in place of O(ssh_common_args). The cluster's hosts get them too.
@@ -63,13 +80,19 @@ options:
         description:
           - For V(kubernetes) and V(openpai), where the workflows run their commands, as C([user@]host[:port]).
           - By default this machine, which reads the source in any case.
+          - For V(kubernetes), give that host's C(fleet_kubeconfig) in C(vars), and C(fleet_kubernetes_server) if it
+            calls the API by another address.
+          - For V(openpai), it is the dev box. Give its C(fleet_openpai_config_dir) in C(vars), unless that is the
+            usual one.
         type: str
       protected_groups:
         description: For V(hyperpod), instance groups that hold no workers, beside those that HyperPod marks so.
         type: list
         elements: str
       path:
-        description: For V(openpai), which requires it, layout.yaml or its folder.
+        description:
+          - For V(openpai), which requires it, layout.yaml or its folder.
+          - With a file of another name, the workflows need C(fleet_openpai_config_dir) in C(vars).
         type: path
   capabilities:
     description: Your own capabilities, as C(fleet_capabilities) takes them. The hosts get that variable too.

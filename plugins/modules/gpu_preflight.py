@@ -9,7 +9,9 @@ short_description: Decide whether a GPU node is fit to take jobs
 description:
   - Checks the GPUs, the fabric, the host and the container runtime in one run, with nothing installed on the node.
   - What cannot be read never passes. What the hardware does not support is skipped, with the reason.
-  - Every check, with its threshold and remedy, is listed in C(docs/preflight.md).
+  - Every check is listed in C(docs/preflight.md).
+  - If NVML hangs, C(driver) fails and the checks that need NVML are skipped. If C(driver) is not among the checks,
+    they fail in its place.
   - An empty string means that an option is unset.
 author:
   - The gpufleet.cluster maintainers (@gpufleet)
@@ -33,7 +35,9 @@ options:
       - A GPU that was dead at boot is not even on the PCI bus, so only this or a comparison shows that it is gone.
     type: int
   in_service:
-    description: The node is a live member, so busy GPUs and other work are normal, and active checks do not run.
+    description:
+      - The node is a live member, so busy or warm GPUs and other work are normal, and active checks do not run.
+      - IMEX that is not ready or is down, and a O(baseline) that lacks the node's GPU model, then only warn.
     type: bool
     default: false
   later:
@@ -77,23 +81,39 @@ options:
       max_ecc_corrected: {description: Corrected ECC errors since the last reset., type: int, default: 1000000}
       max_remapped_rows: {description: Rows remapped for uncorrected errors., type: int, default: 511}
       max_retired_pages: {description: Retired pages of both kinds., type: int, default: 62}
-      min_pcie_width: {description: PCIe lanes. Replaces the comparison with the GPU's maximum., type: int}
+      min_pcie_width:
+        description: PCIe lanes. Replaces the comparison with the GPU's maximum, which lets a card in a VM have half.
+        type: int
       min_pcie_generation: {description: PCIe generation of GPU and slot. Replaces the comparison of GPUs., type: int}
       max_pcie_replays_per_minute: {description: PCIe replays averaged since boot., type: float, default: 8}
-      min_nvlinks: {description: Active NVLinks of each GPU. Replaces the comparison between GPUs., type: int}
+      min_nvlinks:
+        description:
+          - Active NVLinks of each GPU. Replaces the comparison between GPUs.
+          - Without it, a GPU behind NVSwitches needs all its links, which are 18 on an H100, H200, B200, B300, GB200
+            or GB300.
+        type: int
       max_nvlink_recoveries:
-        description: Recoveries of one NVLink beyond those of the GPU's other links. A tenth of this warns.
+        description:
+          - Recoveries of one NVLink beyond the median of the GPU's other links.
+          - A tenth of this beyond them warns, and so does this number in all.
         type: int
         default: 100
       max_nvlink_errors_per_hour:
-        description: Replays, CRC or symbol errors of an NVLink that stands out, averaged since boot.
+        description:
+          - Replays, CRC or symbol errors of one NVLink, averaged since boot.
+          - It warns only if the link also has over ten times as many as the GPU's others.
         type: float
         default: 120
-      max_temperature: {description: Degrees Celsius. Replaces the GPU's own limit., type: int}
+      max_temperature: {description: Degrees Celsius. Replaces the GPU's own limit for its core., type: int}
       min_temperature_margin: {description: Degrees that an idle GPU must be under its limit., type: int, default: 5}
       min_power_limit_percent: {description: Power limit as a share of the default., type: float, default: 100}
       max_idle_gpu_memory_mib: {description: GPU memory in use with no visible process., type: int, default: 2048}
-      min_infiniband_ports: {description: Active InfiniBand or RoCE ports at full rate., type: int}
+      min_infiniband_ports:
+        description:
+          - Active InfiniBand ports at full rate. RoCE ports count instead if the node has fewer InfiniBand ports than
+            this, up or down.
+          - The ports through which a B200 or B300 manages its NVSwitches do not count. Telling them apart takes root.
+        type: int
       min_infiniband_gbps: {description: The full rate of a port., type: float}
       max_link_downs_per_day: {description: Link losses of a port averaged since boot., type: float, default: 5}
       max_symbol_errors_per_hour: {description: Symbol errors averaged since boot., type: float, default: 120}
@@ -123,7 +143,9 @@ options:
     elements: str
     default: []
   infiniband_devices:
-    description: Names or shell patterns of the adapters that jobs use. All their ports must be active.
+    description:
+      - Names or shell patterns of the adapters that jobs use. All their ports must be active.
+      - Only with this option are InfiniBand and RoCE ports counted together.
     type: list
     elements: str
     default: []
@@ -133,12 +155,14 @@ options:
     elements: str
     default: []
   reach:
-    description: Each C(host:port) that the node must resolve and connect to, such as the controller and peers.
+    description: Each C(host:port) that the node must resolve and connect to in 5 seconds, such as the controller.
     type: list
     elements: str
     default: []
   registry:
-    description: Host or URL of an image registry or mirror that must answer. No login is made.
+    description:
+      - Host or URL of an image registry or mirror. No login is made.
+      - Its C(/v2/) must answer with success or 401 within 40 seconds.
     type: str
   validate_certs:
     description: Verify the TLS certificate of O(registry).
@@ -153,7 +177,9 @@ options:
     elements: str
     default: [/, /var]
   mounts:
-    description: Folders that must be on a mounted file system that answers.
+    description:
+      - Folders that must be on a mounted file system that answers within 15 seconds.
+      - One on the root file system, or under an unmounted entry of C(/etc/fstab), fails.
     type: list
     elements: str
     default: []
@@ -166,14 +192,18 @@ options:
     description: The control node's clock. The action plugin sets this; leave it unset.
     type: float
   container_runtime:
-    description: The runtime to check. By default Docker for OpenPAI, and otherwise the one that is running.
+    description:
+      - The runtime to check. By default Docker for OpenPAI, and otherwise the one that is running.
+      - Those of k3s, RKE2 and k0s are found too. Of several containerds, the kubelet's is checked.
     type: str
     choices: [docker, containerd, crio]
   container_image:
-    description: An image in which to run C(nvidia-smi -L). It is pulled if the node lacks it.
+    description: An image in which to run C(nvidia-smi -L). It is pulled if the node lacks it. CRI-O needs Podman.
     type: str
   dcgm_level:
-    description: Run C(dcgmi diag) at this level.
+    description:
+      - Run C(dcgmi diag) at this level. Above 1, it warns if only software was tested.
+      - The check is skipped where DCGM declines to run under MIG. A skipped C(nccl_tests) draws no warning.
     type: int
     choices: [1, 2, 3, 4]
   active_command:

@@ -10,7 +10,10 @@ description:
   - Looks at the devices that M(gpufleet.cluster.placement_providers) has published, of every kind, and counts only
     those that are neither allocated nor reserved. Hosts that Nova has disabled are left out.
   - One group of alike devices must satisfy the whole request.
+  - Unlike a plain query, it needs no resource class, and does not fail on a capability that no node has ever had.
   - Allocates nothing. Finding no node is not a failure.
+  - Passwords and tokens are masked, but Ansible quotes a failed task's source, so keep them in clouds.yaml or a
+    variable.
 author:
   - The gpufleet.cluster maintainers (@gpufleet)
 extends_documentation_fragment:

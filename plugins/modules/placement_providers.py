@@ -8,9 +8,16 @@ module: placement_providers
 short_description: Publish, reserve or withdraw nodes' accelerators in OpenStack Placement
 description:
   - Keeps one resource provider for each group of alike devices, with its inventory and its capabilities as traits. It
-    is nested under the host's root if Nova has made one, and otherwise under a root of ours.
+    is nested under the host's root if Nova has made one, and otherwise under a root of ours. If Nova comes later, the
+    next run moves it.
   - A device that Cyborg or Nova counts is left out. Others' providers, traits, inventories and reservations stay.
-  - A provider with allocations is reserved and never deleted.
+  - A provider with allocations is reserved and never deleted. One that holds your own inventory or child provider is
+    not deleted either.
+  - Placement has no batch write for an admin. A new node with one group takes four calls, and eight nodes are worked on
+    at a time. Publishing again takes one listing, one query for each class, and two calls for each provider that
+    differs or has no free device.
+  - Passwords and tokens are masked, but Ansible quotes a failed task's source, so keep them in clouds.yaml or a
+    variable.
 author:
   - The gpufleet.cluster maintainers (@gpufleet)
 extends_documentation_fragment:

@@ -12,6 +12,10 @@ description:
   - The rule is validated first, and tried on Prometheus if the API server can reach that.
   - After a change the adapter is restarted. If it does not come back, or no longer serves a metric, the old
     configuration is restored. A run finishes the change of one that was killed.
+  - Metrics that a pattern finds, and that no HPA uses, may go without a rollback, since their series may have ended.
+  - An equal rule of somebody else's is used as it is. The adapter is restarted if it has not read that rule's ConfigMap
+    since an edit.
+  - A missing key C(rules) is added with a comment, and both go with the last rule. In JSON, the empty list stays.
 author:
   - The gpufleet.cluster maintainers (@gpufleet)
 extends_documentation_fragment:
@@ -35,7 +39,9 @@ options:
     type: bool
     default: false
   timeout:
-    description: How long the adapter may take to restart, in seconds or as text such as V(10m).
+    description:
+      - How long the adapter may take to restart, in seconds or as text such as V(10m).
+      - It then has a fifth of this to serve its metrics again.
     type: raw
     default: 300
 """

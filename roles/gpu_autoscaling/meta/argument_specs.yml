@@ -27,7 +27,10 @@ argument_specs:
         description: The most replicas. Required, except to remove.
         type: int
       gpu_autoscaling_state:
-        description: Whether to set it up or undo it.
+        description: >-
+          `absent` removes the HPA, its schedules and its rule, and leaves the replicas as they are. It needs only the
+          workload, its namespace and any `gpu_autoscaling_name`. A rule stays if another HPA uses it, if it was there
+          before, or if you have edited it.
         type: str
         choices: [present, absent]
         default: present
@@ -35,11 +38,14 @@ argument_specs:
         description: The HPA's `spec.behavior`, as Kubernetes spells it.
         type: dict
       gpu_autoscaling_schedules:
-        description: CronHPA rules for CCE, each with `name`, `schedule`, `replicas` and optionally `disable`.
+        description: >-
+          CronHPA rules for CCE, each with `name`, `schedule`, `replicas` and optionally `disable`. A run leaves the
+          bounds where any CronHPA has put them, except one that you have changed and a maximum that no schedule asks
+          for.
         type: list
         elements: dict
       gpu_autoscaling_aggregation:
-        description: How a pod's GPUs make one value. By default `avg`, and for `memory_used` `sum`.
+        description: How a pod's GPUs make one value. By default `avg`. Only `memory_used` takes `sum`, its default.
         type: str
         choices: [avg, max, sum]
       gpu_autoscaling_window:
@@ -47,14 +53,20 @@ argument_specs:
         type: str
         default: 2m
       gpu_autoscaling_rule:
-        description: An adapter rule of your own in place of a preset, as a dictionary or as YAML text.
+        description: >-
+          An adapter rule of your own, as a dictionary or as YAML text of up to 20,000 characters. It may stand under
+          `rules:`. A regular expression that needs over a second of CPU time is refused.
         type: raw
       gpu_autoscaling_source:
-        description: The exporter. By default the one that has the metric.
+        description: >-
+          The exporter. By default the one that has the metric. Set it where the API server can reach neither the
+          exporter nor Prometheus.
         type: str
         choices: [dcgm, cce]
       gpu_autoscaling_pod_label:
-        description: The label that names the workload's pods in Prometheus. By default it is looked up there.
+        description: >-
+          The label that names the workload's pods in Prometheus. By default it is looked up there, or else it is
+          `exported_pod`, and on CCE `pod`.
         type: str
       gpu_autoscaling_namespace_label:
         description: The label that names their namespace. Needed only beside an unusual pod label.
@@ -63,7 +75,9 @@ argument_specs:
         description: The name of the HPA and its CronHPA. By default the workload's.
         type: str
       gpu_autoscaling_take_over:
-        description: Adopt somebody else's HPA of that name, and override their rule for the same metric.
+        description: >-
+          Adopt somebody else's HPA of that name, and override their rule for the same metric. `absent` gives the HPA
+          its old spec back.
         type: bool
         default: false
       gpu_autoscaling_adapter:
