@@ -18,11 +18,13 @@ argument_specs:
         type: raw
       fleet_nodes:
         description: >-
-          A list, or text with commas, spaces, new lines and ranges, of up to 65,536 nodes.
-          Adding defaults to the group `new_nodes`.
+          A list, or text with commas, spaces, new lines and ranges, of up to 65,536 nodes. Kubernetes and HyperPod take
+          addresses too. Adding defaults to the group `new_nodes`.
         type: raw
       fleet_idle:
-        description: Remove or drain idle nodes instead of named ones, as many as the budget allows.
+        description: >-
+          Remove or drain idle nodes instead of named ones, as many as the budget allows, from `fleet_group` if set. A
+          node that queued work could use is not idle. With none idle, the run succeeds.
         type: bool
         default: false
       fleet_group:
@@ -45,7 +47,9 @@ argument_specs:
         description: How many nodes it keeps idle, for the next job. By default none.
         type: int
       fleet_idle_for:
-        description: How long a node is idle before it is given back. By default `10m`.
+        description: >-
+          How long a node is idle before it is given back. On Kubernetes, each pass in that time must find it idle. By
+          default `10m`.
         type: raw
       fleet_boot_timeout:
         description: How long a machine may take to come up after the `power_on` hook.
@@ -87,8 +91,9 @@ argument_specs:
         default: fail
       fleet_signal:
         description: >-
-          Before `force` ends a job, the signal that it gets, such as `USR1`, or `B:USR1` for its batch script. With only
-          `fleet_grace` it is `TERM`. See C(docs/rolling.md#checkpoints).
+          Before `force` ends a job, the signal that it gets: on Slurm `HUP`, `INT`, `QUIT`, `USR1`, `USR2`, `TERM`,
+          `URG` or `XCPU`, with `B:` in front for its batch script. With only `fleet_grace` it is `TERM`. See
+          C(docs/rolling.md#checkpoints).
         type: str
       fleet_grace:
         description: How long the job then has to save its work, up to an hour. With only `fleet_signal` it is `2m`.
@@ -119,14 +124,14 @@ argument_specs:
         default: false
       fleet_take_over_reasons:
         description: >-
-          Adopt only the nodes whose reason holds one of these texts, such as `Kill task failed`, in any letter case.
-          It needs no `fleet_take_over`, and narrows that. See C(docs/workflows.md#taking-over).
+          Adopt only the Slurm nodes whose reason holds one of these texts, in any letter case. Text is cut at commas,
+          and a list is not. It needs no `fleet_take_over`, and narrows that. See C(docs/workflows.md#taking-over).
         type: list
         elements: str
       fleet_max_faults:
         description: >-
-          How many faults a node may have in how long. One that has more stays closed until a person clears it. See
-          C(docs/history.md#repeat-offenders).
+          How many faults a node may have in how long, or `off`. A number alone is for seven days. A node that has more
+          stays closed until a person clears it. See C(docs/history.md#repeat-offenders).
         type: raw
         default: 2 in 7d
       fleet_clear_faults:
@@ -134,7 +139,10 @@ argument_specs:
         type: bool
         default: false
       fleet_hooks:
-        description: Task files for `before_join`, `before_open`, `after_drain`, `after_leave`, `power_on` and `power_off`.
+        description: >-
+          Task files, by absolute path or from the working folder. They cannot use our roles, and their handlers run
+          right after them. If `--limit` omits the controller, its hooks run on the first host. See
+          C(docs/workflows.md#hooks).
         type: dict
         default: {}
       fleet_smoke_command:
@@ -177,7 +185,10 @@ argument_specs:
         type: bool
         default: false
       fleet_plan:
-        description: A saved plan to apply, as its file's path or as the plan itself. See C(docs/plans.md).
+        description: >-
+          A saved plan to apply, as its file's path or as the plan itself. It carries the selection, the budget, the
+          settings of waiting, rolling, scaling and taking over, `fleet_reason`, `fleet_open`, `fleet_publish`,
+          `fleet_sweep_drain`, `fleet_repair` and `fleet_repair_tasks`. See C(docs/plans.md).
         type: raw
       fleet_sweep_drain:
         description: Let `health_sweep` drain the nodes that fail, and reopen those that it drained or may take over once they pass.
@@ -210,7 +221,9 @@ argument_specs:
         type: str
         default: fleet-reports
       fleet_keep_reports:
-        description: Delete the reports, pages and plans there that are older than this, such as `30d`. By default all stay.
+        description: >-
+          Delete the reports, pages and plans there that are older than this, such as `30d`. Rename one to keep it. By
+          default all stay.
         type: raw
       fleet_metrics_file:
         description: A file on the control node for node exporter's textfile collector. See C(docs/alerts.md#metrics).
@@ -241,7 +254,9 @@ argument_specs:
         description: Its leaf switch, for the search for slow links, where the scheduler does not know it.
         type: str
       fleet_standby_like:
-        description: For a standby machine that has never been a member, a node with the same hardware. By default the group's.
+        description: >-
+          For a standby machine that has never been a member, a node with the same hardware. By default the group's. The
+          machine's own variables, such as `fleet_expected_gpus`, override that.
         type: str
       fleet_baseline:
         description: A file from `fleet_save_baseline` to compare the node with.
