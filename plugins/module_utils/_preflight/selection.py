@@ -51,7 +51,7 @@ GROUPS = {
         "storage_clients",
     ),
     "runtime": ("container_runtime", "nvidia_runtime"),
-    "compare": ("baseline", "peers"),
+    "compare": ("baseline", "peers", "advertised"),
     "speed": ("gpu_speed", "link_speed"),
     "active": ("gpu_container", "dcgm_diag", "active_command"),
 }

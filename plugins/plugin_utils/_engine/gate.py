@@ -117,7 +117,7 @@ def compare_all(run: Run) -> None:
         if "forget" in node.steps:
             node.facts["has_other_gpus"] = advertised.has_other_gpus(node)
         elif not node.is_checked_again:
-            node.checks += advertised.checks(node)
+            node.checks += selection.apply_options(advertised.checks(node), _settings(node))
 
 
 def baseline(node: NodeRun) -> list[Mapping[str, Any]]:

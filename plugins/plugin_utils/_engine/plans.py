@@ -26,6 +26,7 @@ CARRIED = (
     *_DURATIONS,
     *("reason", "max_unavailable", "on_timeout", "open", "take_over", "take_over_reasons", "publish"),
     *("sweep_drain", "repair", "repair_tasks", "signal", "window", "backfill", "together", "min", "max", "spare"),
+    "clear_faults",
 )
 _LARGEST_MIB = 64
 _REMEDY = "Give the .plan file that a --check run saved, or its artifact gpufleet_plan."

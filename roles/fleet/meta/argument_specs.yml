@@ -137,7 +137,6 @@ argument_specs:
       fleet_clear_faults:
         description: Let `resume_nodes` open named nodes that are over `fleet_max_faults`, and count their faults anew.
         type: bool
-        default: false
       fleet_hooks:
         description: >-
           Task files, by absolute path or from the working folder. They cannot use our roles, and their handlers run
@@ -188,7 +187,7 @@ argument_specs:
         description: >-
           A saved plan to apply, as its file's path or as the plan itself. It carries the selection, the budget, the
           settings of waiting, rolling, scaling and taking over, `fleet_reason`, `fleet_open`, `fleet_publish`,
-          `fleet_sweep_drain`, `fleet_repair` and `fleet_repair_tasks`. See C(docs/plans.md).
+          `fleet_clear_faults`, `fleet_sweep_drain`, `fleet_repair` and `fleet_repair_tasks`. See C(docs/plans.md).
         type: raw
       fleet_sweep_drain:
         description: Let `health_sweep` drain the nodes that fail, and reopen those that it drained or may take over once they pass.

@@ -109,6 +109,14 @@ def test_hardware_that_is_not_what_the_scheduler_offers_fails(cluster, workflow,
     assert (words in "".join(problems), "n1" in cluster.closed) == (True, bool(words))
 
 
+@pytest.mark.parametrize("preflight", [{"skip": ["advertised"]}, {"regrade": {"compare": "warn"}}])
+def test_that_check_is_skipped_or_lowered_like_any_other(cluster, preflight):
+    cluster.set("n1", gpu_type="a100")
+    cluster.gpus["n1"] = gpus("NVIDIA H100 80GB HBM3")
+    assert "its scheduler offers a100" in "".join(report.failures(cluster.play("sweep", nodes="n1")))
+    assert report.failures(cluster.play("sweep", nodes="n1", preflight=preflight)) == []
+
+
 def test_a_module_that_crashes_is_quoted():
     crash = {"failed": True, "module_stderr": "Traceback (most recent call last):\n  x\nKeyError: 'State'\n"}
     assert "KeyError: 'State'" in problem_of("survey", crash)["cause"]

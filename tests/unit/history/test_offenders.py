@@ -24,6 +24,13 @@ def test_the_third_fault_keeps_it_closed_until_a_person_clears_it(fleet):
     assert outcomes(fleet.break_down("n1", 2)) == {"n1": "repaired"}
 
 
+def test_a_plan_carries_whether_faults_are_cleared(fleet):
+    fleet.break_down("n1", 3)
+    fleet.close("n2", "drained")
+    assert "fleet_clear_faults" in fleet.play("resume", plan=fleet.plan("resume", nodes="n2"), clear_faults=True).error
+    assert outcomes(fleet.play("resume", plan=fleet.plan("resume", nodes="n1", clear_faults=True))) == {"n1": "resumed"}
+
+
 @pytest.mark.parametrize(
     ("workflow", "variables"),
     [

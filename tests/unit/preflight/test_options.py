@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 
 def test_every_name_is_a_check_on_the_node_unless_it_needs_the_cluster():
-    assert list(CHECKS) == [name for name in selection.NAMES if name not in ("peers", "gpu_speed", "link_speed")]
+    of_the_playbooks = ("peers", "advertised", "gpu_speed", "link_speed")
+    assert list(CHECKS) == [name for name in selection.NAMES if name not in of_the_playbooks]
 
 
 def test_options_as_people_type_them():
