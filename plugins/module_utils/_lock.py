@@ -32,23 +32,40 @@ class Lock:
 
     @contextmanager
     def held(self, purpose: str) -> Iterator[None]:
-        with open(self._path, "a+") as file:
+        with self._open() as file:
             if not any(try_lock(file) for _ in Polling(0.2).rounds(self._seconds)):
                 raise FleetError(
                     f"The lock {self._path} is held by {_holder(file)}.",
                     "Wait for that run, then run again.",
                     is_locked=True,
                 )
-            file.truncate(0)
-            file.write(f"{self.actor} ({purpose}, pid {os.getpid()}, since {time.strftime('%F %T')})\n")
-            file.flush()
+            _sign(file, f"{self.actor} ({purpose}, pid {os.getpid()}, since {time.strftime('%F %T')})\n")
             # A dropped SSH connection must not stop a change halfway.
             previous = signal.signal(signal.SIGHUP, signal.SIG_IGN)
             try:
                 yield
             finally:
                 signal.signal(signal.SIGHUP, previous)
-                file.truncate(0)
+                _sign(file, "")
+
+    def _open(self) -> IO[str]:
+        try:
+            return open(self._path, "a+")
+        except PermissionError:
+            if os.path.exists(self._path):
+                return open(self._path)  # flock asks for no more.
+            raise FleetError(
+                f"Only root can create the lock {self._path}.",
+                f"Have root put the line `f {self._path}` into /etc/tmpfiles.d/gpufleet.conf,"
+                " and run systemd-tmpfiles --create.",
+            ) from None
+
+
+def _sign(file: IO[str], text: str) -> None:
+    if file.writable():
+        file.truncate(0)
+        file.write(text)
+        file.flush()
 
 
 def holder(path: str) -> str:

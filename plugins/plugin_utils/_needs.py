@@ -43,5 +43,9 @@ class Needs:
         return self.repair == "replace"
 
     @property
+    def only_looks_or_closes(self) -> bool:
+        return not (self.proves or self.measures or self.leaves or self.publishes or self.sizes)
+
+    @property
     def only_reopens(self) -> bool:
         return self.proves and not (self.joins or self.repair)

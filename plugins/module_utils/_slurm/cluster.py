@@ -60,6 +60,7 @@ def read(slurm: Slurm, with_files: bool, resolve: Iterable[str], with_demand: bo
         "tree_width": int(config["TreeWidth"]),
         "spared_by_suspend": spared,
         "read_only": [file.path for file in files if not _writable(file.path)],
+        "lacks_root": not os.access(_files.STATE_DIR if _files.STATE_DIR.exists() else "/", os.W_OK),
         "restartable": _systemd.is_active("slurmctld"),
         "partitions": {
             name: partition["State"]

@@ -52,6 +52,11 @@ class Slurm(Scheduler):
         else:
             state, settled = self._read_settled()
         survey, cluster = Survey.of({"members": state.nodes, "changed": settled, "demand": state.demand}), state.cluster
+        if cluster.get("lacks_root") and not self.needs.only_looks_or_closes:
+            raise FleetError(
+                f"This workflow needs root on {cluster['hostname']}.",
+                "Run it with become there. status, history and drain_nodes can do without.",
+            )
         survey.cluster = {name: value for name, value in cluster.items() if name != "pending"}
         survey.protected = {controller["name"]: "a Slurm controller" for controller in cluster["controllers"]}
         survey.groups = list(cluster["partitions"]) if self.needs.demand else []
@@ -87,6 +92,8 @@ class Slurm(Scheduler):
             if not members.host(host)
         }
         facts, obstacles = overview.describe(state, inventory, candidates)
+        if state.cluster.get("lacks_root"):
+            return facts, [*obstacles, f"Every change but a drain: it needs root on {state.cluster['hostname']}."]
         try:
             with in_check_mode(self.site.action):
                 self.site.action.require("slurm_smoke_test", self._job(list(state.nodes), "true"))
