@@ -28,10 +28,16 @@ class ActionModule(FleetAction):
             return {"changed": False}
         with runs.editing() as run:
             if options["do"] == "report":
-                problems, paths = ending.end(run, not self._task.diff, self.task_vars, self)
-                return {"failed": True, "msg": "\n".join(problems)} if problems else {"changed": False, **paths}
+                return self._report(run)
             result = self._brief(run) if options["do"] == "brief" else self._lead(run, options)
         return {**result, "ansible_facts": self.facts} if self.facts else result
+
+    def _report(self, run: runs.Run) -> dict[str, Any]:
+        problems, paths = ending.end(run, not self._task.diff, self.task_vars, self)
+        if not problems:
+            return {"changed": False, **paths}
+        ending.show_failures(problems)
+        return {"failed": True, "msg": "The lines that begin with FAILED say why."}
 
     def _lead(self, run: runs.Run, options: dict[str, Any]) -> dict[str, Any]:
         try:

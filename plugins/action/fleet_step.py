@@ -6,13 +6,15 @@ from __future__ import annotations
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
+from ansible.utils.display import Display
 
 from ..module_utils._errors import FleetError
 from ..plugin_utils._action import FleetAction
 from ..plugin_utils._engine import tickets
 from ..plugin_utils._engine.on_hosts import HostWork
-from ..plugin_utils._engine.problem import as_result, problem_of
+from ..plugin_utils._engine.problem import SEE_THE_SUMMARY, as_result, problem_of
 from ..plugin_utils._engine.steps import STEPS
+from ..plugin_utils._waiting import heartbeat
 
 
 class ActionModule(FleetAction):
@@ -31,14 +33,16 @@ class ActionModule(FleetAction):
         shown: dict[str, Any] = {"changed": False}
         for step in ticket["steps"]:
             try:
-                results.append(work.perform(step))
+                with heartbeat(f"{STEPS[step].title}: {host}"):
+                    results.append(work.perform(step))
             except (AnsibleConnectionFailure, FleetError) as error:
                 results.append(as_result(error))
             if problem := problem_of(step, results[-1]):
-                shown.update(failed=True, msg=" ".join(problem.values()))
+                shown.update(failed=True, msg=" ".join(problem.values()) if Display().verbosity else SEE_THE_SUMMARY)
                 break
             if STEPS[step].changes or (self.is_planning and step == "plan_placement"):
                 shown["changed"] |= bool(results[-1].get("changed"))
                 shown.update({"diff": results[-1]["diff"]} if self._task.diff and "diff" in results[-1] else {})
         tickets.write("reply", host, results)
-        return {**shown, "ansible_facts": self.facts} if self.facts else shown
+        # Ansible prints a failed task's whole result, and keeps none of its facts.
+        return {**shown, "ansible_facts": self.facts} if self.facts and "failed" not in shown else shown

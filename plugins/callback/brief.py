@@ -73,7 +73,8 @@ class CallbackModule(DefaultCallback):
         if not (message and self._brief(task) and task.action.startswith(_OURS)):
             super().v2_runner_on_failed(result, ignore_errors)
         elif self._is_bookkeeping(task):
-            self._display.display(f"\nFAILED: {message}", color=constants.COLOR_ERROR)
+            if task.args.get("do") != "report":  # That has printed its failures.
+                self._display.display(f"\nFAILED: {message}", color=constants.COLOR_ERROR)
         else:
             if self._last_task_banner != task._uuid:
                 self._print_task_banner(task)

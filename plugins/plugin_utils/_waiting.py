@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
@@ -16,6 +18,7 @@ from ._action import FleetAction
 from ._duration import clock
 
 _SLICE_SECONDS = 20
+_HEARTBEAT_SECONDS = 60
 _RETRY_SECONDS = 5
 _SHOWN_NODES = 10
 
@@ -50,6 +53,24 @@ def show_progress(waiting_for: Mapping[str, str], left: int) -> None:
     lines = [f"  {name}: {what}" for name, what in list(waiting_for.items())[:_SHOWN_NODES]]
     more = [f"  and {len(waiting_for) - _SHOWN_NODES} more nodes"] if len(waiting_for) > _SHOWN_NODES else []
     Display().display("\n".join([f"Waiting up to {clock(left)} more for {len(waiting_for)} node(s):", *lines, *more]))
+
+
+@contextmanager
+def heartbeat(what: str) -> Iterator[None]:
+    """Say now and then that a step which prints nothing itself is still at work."""
+    began, has_ended = time.monotonic(), threading.Event()
+
+    def beat() -> None:
+        while not has_ended.wait(_HEARTBEAT_SECONDS):
+            Display().display(f"{what}, {clock(round(time.monotonic() - began))} so far")
+
+    beating = threading.Thread(target=beat, daemon=True)
+    beating.start()
+    try:
+        yield
+    finally:
+        has_ended.set()
+        beating.join()
 
 
 def wait_until_empty(action: FleetAction, module: str, options: Mapping[str, Any], seconds: int) -> dict[str, Any]:

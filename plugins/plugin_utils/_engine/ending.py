@@ -23,7 +23,7 @@ from . import plans, report, reports_folder
 from . import run as runs
 from .context import SECRET, Context
 from .run import Run
-from .summary import summary
+from .summary import printable, summary
 
 CUT_SHORT = (
     "The run ended before its last step: it was interrupted, or lost every host of a step. Closed nodes stay closed."
@@ -50,7 +50,7 @@ def end(
     report.conclude(run)
     notifications.after_conclusion(run, context)
     metrics.end(run, not report.failures(run))
-    Display().display(f"\n{summary(run, with_diffs)}\n\n".replace("\n\n\n", ""))
+    Display().display(f"\n{summary(run, with_diffs, with_causes=False)}\n\n".replace("\n\n\n", ""))
     problems, paths = report.failures(run), {}
     try:
         paths = report.write(run, plan) if run.report_dir and not run.is_uneventful else {}
@@ -61,6 +61,11 @@ def end(
     if paths:
         Display().display("\n".join(f"{_LABELS[kind]}{path}" for kind, path in paths.items()))
     return problems, paths
+
+
+def show_failures(problems: list[str]) -> None:
+    """Not as a task's message, which Ansible would print twice and as JSON."""
+    Display().display(printable("".join(f"\nFAILED: {problem}" for problem in problems)), color=constants.COLOR_ERROR)
 
 
 @lru_cache
@@ -83,7 +88,7 @@ def _end_unreported() -> None:
         return
     run.error = f"{run.error} {CUT_SHORT}".strip()
     problems, _paths = end(run, True, {})
-    Display().display("\nFAILED: " + "\n".join(problems), color=constants.COLOR_ERROR)
+    show_failures(problems)
     # Ansible may be about to exit with 0. Its own clean-up would have come after this.
     shutil.rmtree(constants.DEFAULT_LOCAL_TMP, ignore_errors=True)
     sys.stdout.flush()

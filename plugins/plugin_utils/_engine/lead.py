@@ -20,14 +20,15 @@ from ...module_utils._errors import FleetError
 from .. import _duration, _hostlist
 from .._action import FleetAction
 from .._voice import metrics, notifications
-from .._waiting import show_progress
+from .._waiting import heartbeat, show_progress
 from ..platform import Outcome
-from . import acts, clock, on_cluster, record, schedule, signing_off, tickets, waiting
+from . import acts, clock, on_cluster, record, report, schedule, signing_off, tickets, waiting
 from .context import SECRET, Context
 from .on_hosts import BRIEFED
-from .problem import as_result, problem_of
+from .problem import SEE_THE_SUMMARY, as_result, problem_of
 from .run import NodeRun, Run
 from .steps import CLUSTER, ELSEWHERE, HOSTS, NOWHERE, STEPS
+from .summary import printable
 
 # A task file that includes itself grows slower with each level, and dies at about 245.
 _MOST_ROUNDS = 30
@@ -170,7 +171,7 @@ class Lead:
         return [run.anchor if STEPS[step].is_hook and not run.batch else self._here]
 
     def _describe(self, step: str, needed: list[str]) -> Round:
-        """A round is one task or, where it takes more, a list of parts for each host."""
+        """A round is a list of parts for each host. The usual lists have a file of their own, which prints less."""
         run, progress, about = self._run, self._progress, STEPS[step]
         progress.step = step
         tickets.share(run)
@@ -182,6 +183,9 @@ class Lead:
         parts: dict[str, Any] = dict.fromkeys(needed, first + work)
         if step in acts.ON_THE_MACHINE:
             parts = self._in_turns(step, first, work)
+            is_plain = step in acts.NEED_EMPTY and about.place is HOSTS and not (first or about.is_hook)
+            if is_plain and len(progress.turns) == 1:
+                found["file"] = "guarded_step.yml"
         elif step == "add_hosts":
             parts = {self._here: [{"file": "add_hosts.yml", "hosts": run.new_hosts}]}
         else:
@@ -191,9 +195,10 @@ class Lead:
             if about.place is ELSEWHERE:
                 parts = {self._here: [{"file": "elsewhere.yml", "hosts": progress.out}]}
                 found["become"] = about.needs != "placement"
-            elif about.place is HOSTS and not (first or about.is_hook):
+            elif about.place is HOSTS and not about.is_hook:
                 is_check = "preflight" in next(iter(given.values()))["steps"]
-                found.update(file="step.yml", title=STEPS["preflight" if is_check else step].title)
+                title = STEPS["preflight" if is_check else step].title
+                found.update(file="briefed_step.yml" if first else "step.yml", title=title)
         return {**found, "cohort": {host: parts.get(host, []) for host in progress.cohort}}
 
     def _in_turns(self, act: str, first: list[dict[str, Any]], work: list[dict[str, Any]]) -> dict[str, Any]:
@@ -216,12 +221,14 @@ class Lead:
     def _take(self, step: str) -> None:
         run, due = self._run, self._run.due(step)
         is_repeated = step in ("admit", "note_roll", "sign_off") or (bool(due) and all(node.is_waiting for node in due))
+        title = STEPS[step].title + f": {_hostlist.fold(node.name for node in due)}" * bool(due)
         if not is_repeated:
-            Display().display(STEPS[step].title + f": {_hostlist.fold(node.name for node in due)}" * bool(due))
+            Display().display(title)
         self._show_wait(step)
         seconds = waiting.begin_look(run, step) if step in waiting.STEPS else 0
         try:
-            outcome, problem = on_cluster.perform(run, step, self._action, seconds), None
+            with heartbeat(title):
+                outcome, problem = on_cluster.perform(run, step, self._action, seconds), None
         except (AnsibleConnectionFailure, FleetError) as error:
             result = as_result(error)
             # What fails at the first look, such as a missing tool, will not heal.
@@ -248,19 +255,29 @@ class Lead:
             lambda: on_cluster.platform_of(run, self._action).scheduler,
         )
         for note in outcome.notes if any(node.is_waiting for node in due) else ():
-            if note not in self._progress.shown:
-                self._progress.shown.append(note)
-                Display().display(note)
-        for node in (node for node in due if node.failed and node.name in outcome.failures):
-            Display().display(f"failed: [{node.name}] {node.detail}", color="red")
+            self._show_once(note)
+        if failed := [node.name for node in due if node.failed and node.name in outcome.failures]:
+            Display().display(f"failed: [{_hostlist.fold(failed)}] {SEE_THE_SUMMARY}", color="red")
+
+    def _show_once(self, text: str, color: str | None = None) -> None:
+        if text not in self._progress.shown:
+            self._progress.shown.append(text)
+            Display().display(text, color=color)
+
+    def _show_failures(self) -> None:
+        """Before a wait, as the summary may be days away."""
+        for failure in report.failures(self._run):
+            self._show_once(printable(f"Failed so far: {failure}"), "red")
 
     def _show_wait(self, step: str) -> None:
         if (busy := self._run.due(step)) and all(node.is_waiting for node in busy):
             left = round(max(node.deadline for node in busy) - clock.now())
+            self._show_failures()
             show_progress({node.name: waiting.describe(node) for node in busy}, max(left, 0))
 
     def _pause(self) -> None:
         seconds = max(self._run.wake_at - clock.now(), 0)
+        self._show_failures()
         Display().display(f"Waiting {_duration.clock(round(seconds))} more, as {self._run.waits_for}.")
         time.sleep(min(seconds, _LONGEST_PAUSE))
 

@@ -15,13 +15,13 @@ _WIDTH = 120
 _SHOWN_JOBS = 50
 
 
-def summary(run: Run, with_diffs: bool = True) -> str:
+def summary(run: Run, with_diffs: bool = True, with_causes: bool = True) -> str:
     facts = [_wrap(text, f"{label + ':':14}", " " * 14) for label, text in run.facts.items()]
     obstacles = run.obstacles or (["nothing"] if run.facts and run.needs.overview else [])
     planning = run.check_mode and not run.error
     blocks = [
         facts or ([f"Cluster: {run.cluster['title']}"] if "title" in run.cluster else []),
-        list(_table(run)),
+        list(_table(run, with_causes)),
         [*_gpus(run), *_cost(run)],
         _section("Warnings", _warnings(run)),
         _section("In the way of a workflow", obstacles),
@@ -30,8 +30,11 @@ def summary(run: Run, with_diffs: bool = True) -> str:
         _section("Files", [diff["text"] for diff in run.diffs] if planning and with_diffs else []),
         _section("Notes", [*run.notes, *(f"Backup: {path}" for path in run.backups)]),
     ]
-    text = "\n\n".join("\n".join(block) for block in blocks if block)
-    # Text from a cluster must not steer the terminal.
+    return printable("\n\n".join("\n".join(block) for block in blocks if block))
+
+
+def printable(text: str) -> str:
+    """Text from a cluster must not steer the terminal."""
     return "".join(character if character.isprintable() or character == "\n" else " " for character in text)
 
 
@@ -85,7 +88,7 @@ def _wrap(text: str, first: str, rest: str) -> str:
     )
 
 
-def _table(run: Run) -> Iterator[str]:
+def _table(run: Run, with_causes: bool) -> Iterator[str]:
     is_told = any(node.failed or node.outcome == "left out" for node in run.nodes.values())
     begun = is_told or any(STEPS[step].changes for node in run.nodes.values() for step in node.done)
     if not run.disturbed and (not run.nodes or (run.error and not begun)):
@@ -93,6 +96,8 @@ def _table(run: Run) -> Iterator[str]:
     rows = [("NODE", "STATE" if run.needs.overview else "RESULT", "GPUS", "DETAIL")]
     for node in run.nodes.values():
         detail = node.detail if node.failed or not node.remedy else f"{node.detail.rstrip('.')}. {node.remedy}"
+        if node.failed and not with_causes:
+            detail = "see below"
         rows.append((node.name, node.outcome, "-" if (gpus := node.gpu_count()) is None else str(gpus), detail))
         rows += _disturbed_rows(run, node.name)
     for name in (name for name in run.disturbed if name not in run.nodes):

@@ -290,6 +290,10 @@ class Connection(ConnectionBase):
         started, host = time.process_time(), self.get_option("host")
         if load(f"{host}.unplugged", False):
             raise AnsibleConnectionFailure("No route to host")
+        if load(f"{host}.hangs", False):  # In ssh's words. Before ansible-core 2.18 this is no connection failure.
+            raise AnsibleError("Timeout (12s) waiting for privilege escalation prompt: ")
+        if load(f"{host}.asks-password", False):
+            raise AnsibleError("Missing sudo password")
         if load(f"{host}.booting", False):
             save(f"{host}.booting", False)
             raise AnsibleConnectionFailure("Connection refused")
