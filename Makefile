@@ -13,6 +13,8 @@ EXTRA_SCENARIOS := $(filter slurm24% slurm26 hyperpod-eks,$(EVERY_SCENARIO))
 SCENARIOS := slurm $(filter-out slurm $(EXTRA_SCENARIOS),$(EVERY_SCENARIO))
 PROFILES := slurm-static slurm24 kubernetes openpai hyperpod
 SEED := 1
+CHECKS := lint unit galaxy browser
+PART = tests/tally --part $(MAKE) --no-print-directory
 TEST_PATH := PYTHONPATH=tests:playbooks/collections
 export PATH := $(BIN):$(PATH)
 export PYTHONWARNINGS := ignore:DSA is deprecated
@@ -30,11 +32,10 @@ demo:
 # A lab keeps about one core busy, so the rest runs beside it, and yields to it.
 test: lab-packages browser-packages
 	@$(MAKE) --no-print-directory --jobs=2 prometheus slurm-trees
-	@$(MAKE) --no-print-directory --jobs=2 scenarios beside-the-lab ONLY="not extended"
+	@tests/tally $(MAKE) --no-print-directory --jobs=2 scenarios beside-the-lab ONLY="not extended"
 
 test-all: prometheus lab-packages browser-packages
-	@$(MAKE) --no-print-directory --jobs=2 scenarios beside-the-lab EXTRA_SCENARIOS=
-	@$(MAKE) --no-print-directory awx
+	@tests/tally $(MAKE) --no-print-directory --jobs=2 scenarios beside-the-lab EXTRA_SCENARIOS= CHECKS="$(CHECKS) awx"
 
 # These need no .venv, so they are built while pip waits for the network.
 slurm-trees: lab-packages
@@ -42,11 +43,11 @@ slurm-trees: lab-packages
 
 beside-the-lab:
 	nice $(LAB) build $(SCENARIOS)
-	@nice $(MAKE) --no-print-directory --jobs=1 lint unit galaxy browser
+	+@set -e; for part in $(CHECKS); do nice $(PART) --jobs=1 $$part; done
 
 scenarios:
-	@set -e; for name in $(SCENARIOS); do $(MAKE) --no-print-directory scenario NAME=$$name; done
-	@$(MAKE) --no-print-directory faults PROFILES=slurm24 FAULTS=--sample
+	+@set -e; for name in $(SCENARIOS); do $(PART) scenario NAME=$$name; done
+	+@$(PART) faults PROFILES=slurm24 FAULTS=--sample
 
 lint: setup
 	ruff check
@@ -58,11 +59,12 @@ unit: setup prometheus
 	@command -v gcc >/dev/null || tests/lab/install-packages gcc libc6-dev
 	pytest -q
 
+# Given a wildcard, Molecule looks for a scenario called default, and logs its absence as CRITICAL.
 scenario: setup lab-packages prometheus
 	$(if $(filter $(NAME),$(EVERY_SCENARIO)),,$(error Set NAME to one of: $(EVERY_SCENARIO)))
 	$(LAB) up $(NAME)
 	@trap '$(LAB) down' EXIT; trap exit INT TERM; \
-	$(LAB) run env 'MOLECULE_GLOB=tests/molecule/*/molecule.yml' 'PYTEST_ADDOPTS=-m "$(ONLY)"' \
+	$(LAB) run env MOLECULE_GLOB=tests/molecule/$(NAME)/molecule.yml 'PYTEST_ADDOPTS=-m "$(ONLY)"' \
 		molecule -c tests/molecule/base.yml test -s $(NAME)
 
 faults: setup lab-packages
