@@ -14,7 +14,7 @@ SCENARIOS := slurm $(filter-out slurm $(EXTRA_SCENARIOS),$(EVERY_SCENARIO))
 PROFILES := slurm-static slurm24 kubernetes openpai hyperpod
 SEED := 1
 CHECKS := lint unit galaxy browser
-PART = tests/tally --part $(MAKE) --no-print-directory
+PART = tests/tabulate --part $(MAKE) --no-print-directory
 TEST_PATH := PYTHONPATH=tests:playbooks/collections
 export PATH := $(BIN):$(PATH)
 export PYTHONWARNINGS := ignore:DSA is deprecated
@@ -32,10 +32,10 @@ demo:
 # A lab keeps about one core busy, so the rest runs beside it, and yields to it.
 test: lab-packages browser-packages
 	@$(MAKE) --no-print-directory --jobs=2 prometheus slurm-trees
-	@tests/tally $(MAKE) --no-print-directory --jobs=2 scenarios beside-the-lab ONLY="not extended"
+	@tests/tabulate $(MAKE) --no-print-directory --jobs=2 scenarios beside-the-lab ONLY="not extended"
 
 test-all: prometheus lab-packages browser-packages
-	@tests/tally $(MAKE) --no-print-directory --jobs=2 scenarios beside-the-lab EXTRA_SCENARIOS= CHECKS="$(CHECKS) awx"
+	@tests/tabulate $(MAKE) --no-print-directory --jobs=2 scenarios beside-the-lab EXTRA_SCENARIOS= CHECKS="$(CHECKS) awx"
 
 # These need no .venv, so they are built while pip waits for the network.
 slurm-trees: lab-packages
