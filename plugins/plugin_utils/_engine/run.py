@@ -205,6 +205,8 @@ class Run:
     # Why the whole run stopped.
     error: str = ""
     is_stopped: bool = False
+    # The error is a sweep's brake.
+    is_braked: bool = False
     has_signed_off: bool = False
     # What its notifications and metrics keep between steps; and its part of a sweep that AWX has sliced.
     told: dict[str, Any] = field(default_factory=dict)

@@ -14,8 +14,6 @@ DRAIN, FAULT, BRAKE, FAILURE = "drain", "fault", "brake", "failure"
 MEASURED = "measured"
 # These fail the run, and say nothing against the node.
 _NO_FAULT = ("draining", "reopened", "left out")
-# By which a sweep's error, and the nodes that a roll has not begun, speak of their brake.
-_SWEEPS_BRAKE, _ROLLS_BRAKE = "fleet_sweep_max_failing=", "did not come back"
 # Times, counts and ids differ between two failures that are the same.
 _VARYING = re.compile(r"\b\d[\w.:-]*|\(run \w+\)")
 
@@ -88,11 +86,11 @@ def faults(run: Run) -> list[Event]:
 
 
 def held_back(run: Run) -> list[str]:
-    return [node.name for node in run.nodes.values() if node.outcome == "pending" and _ROLLS_BRAKE in node.detail]
+    return [node.name for node in run.nodes.values() if node.outcome == "pending" and "is_held_back" in node.facts]
 
 
 def has_braked(run: Run) -> bool:
-    return _SWEEPS_BRAKE in run.error or bool(held_back(run))
+    return run.is_braked or bool(held_back(run))
 
 
 def problems(run: Run) -> list[str]:
@@ -101,7 +99,7 @@ def problems(run: Run) -> list[str]:
     sound = {node.name: deepcopy(node) for node in failed if not _has_failed(run, node)}
     for node in sound.values():  # The report may yet find that it is no failure.
         run.flow.conclude_node(run, node)
-    return report.failures(replace(run, nodes=sound, error=run.error * (_SWEEPS_BRAKE not in run.error)))
+    return report.failures(replace(run, nodes=sound, error="" if run.is_braked else run.error))
 
 
 def of_the_run(run: Run) -> str:

@@ -107,6 +107,7 @@ def _reason_to_drain_none(run: Run, failing: int, checked: int) -> str:
         trips, failing, checked = tally["trips"], tally["failing"], tally["checked"]
     if not trips:
         return ""
+    run.is_braked = True
     run.error = (
         f"{failing} of {checked} open nodes fail at once, more than fleet_sweep_max_failing={limit.text}, so none was "
         "drained. Look for a common cause, such as a wrong threshold or a shared service."

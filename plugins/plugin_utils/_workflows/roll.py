@@ -50,6 +50,8 @@ def brake(run: Run) -> None:
     earlier = [node.name for node in failed if run.flow.has_begun_on(node.member)]
     if seen or earlier:
         stopped = [node for node in run.nodes.values() if seen or not _is_broken(node)]
+        for node in (node for node in stopped if "gate" in node.steps):
+            node.facts["is_held_back"] = True
         emptying.give_up(run, f"{some(seen or earlier)} did not come back", stopped)
 
 
