@@ -16,8 +16,9 @@ dependencies:
   python: ../../requirements.txt
   system:
     - openssh-clients [platform:rpm]
-    - sshpass [platform:rpm]
+    - openssh-client [platform:dpkg]
+    - sshpass
 additional_build_steps:
   append_base:
     # AWX hands a job its inventory as a script for `python3`, and modules on localhost may find that one too.
-    - RUN ln -s /usr/bin/python3.12 /usr/local/bin/python3
+    - RUN ln -s $PYCMD /usr/local/bin/python3

@@ -139,7 +139,17 @@ playbooks:
     description: Shows what has happened to each node, the worst first.
     approval: false
     simultaneous: true
-    survey: [*nodes, *group, *cluster]
+    survey:
+      - *nodes
+      - *group
+      - *exclude
+      - *cluster
+      # Asked only here. Where nodes are opened, an answer would let a repeat offender in.
+      - variable: fleet_max_faults
+        question_name: Faults that a node may have
+        question_description: For this listing only, such as 1 in 30d. Usually 2 in 7d.
+        type: text
+        required: false
   preflight:
     name: Preflight
     description: Checks the GPUs and hosts of any machines.
@@ -202,7 +212,7 @@ playbooks:
       - *reasons
       - variable: fleet_clear_faults
         question_name: Clear the nodes' faults
-        question_description: Opens named nodes that have failed too often, and counts their faults anew. Usually false.
+        question_description: Opens named nodes that have failed too often, and counts their faults anew. By default false.
         type: multiplechoice
         choices: *boolean
         required: false
@@ -214,6 +224,7 @@ playbooks:
     simultaneous: true
     survey:
       - *group
+      - *exclude
       - *cluster
       - variable: fleet_min
         question_name: Fewest nodes
@@ -241,6 +252,8 @@ playbooks:
         question_description: Seconds, or text such as 30m. By default 10m.
         type: text
         required: false
+      - *reason
+      - *budget
   publish_capabilities:
     name: Publish capabilities
     description: Writes what each worker can do where its scheduler looks. By default for every worker.
@@ -296,6 +309,7 @@ playbooks:
     survey:
       - *nodes
       - *group
+      - *select
       - *exclude
       - *cluster
       - variable: fleet_repair
@@ -309,6 +323,11 @@ playbooks:
         question_description: The path of a task file in the project.
         type: text
         required: false
+      - variable: fleet_repair_timeout
+        question_name: How long a reboot or a replacement may take
+        question_description: Seconds, or text such as 90m. Usually 1h.
+        type: text
+        required: false
       - *reason
       - *budget
       - *drain_timeout
@@ -318,6 +337,7 @@ playbooks:
       - *window
       - *backfill
       - *together
+      - *open
       - *take_over
       - *reasons
   gpu_autoscaling:

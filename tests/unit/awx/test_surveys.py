@@ -18,6 +18,13 @@ SPECS = {
 }
 QUESTIONS = {question["variable"]: question for entry in ENTRIES.values() for question in entry["survey"]}
 QUESTION_TYPES = {"str": "text", "raw": "text", "path": "text", "list": "text", "int": "integer", "float": "float"}
+# They describe the site, not one run.
+LEFT_TO_THE_INVENTORY = {
+    *("platform", "controller", "login_nodes", "capabilities", "publish", "placement", "hooks"),
+    *("boot_timeout", "lock_timeout", "smoke_command", "smoke_user", "smoke_timeout", "speed_warn", "speed_fail"),
+    *("acceptance_command", "acceptance_floor", "acceptance_min_nodes", "acceptance_timeout"),
+    *("report_dir", "keep_reports", "metrics_file", "notify", "save_baseline"),
+}
 
 
 def as_answer(value):
@@ -69,11 +76,17 @@ def test_answers_work_as_text_and_blanks_yield_to_the_inventory(variable):
     assert read("") == SPECS[variable].get("default")
 
 
+def test_every_variable_of_a_run_is_asked_for_or_left_to_the_inventory():
+    specs = yaml.safe_load((CHECKOUT / "roles/fleet/meta/argument_specs.yml").read_text())["argument_specs"]
+    unasked = specs["main"]["options"].keys() - QUESTIONS.keys() - {"fleet_plan"}
+    assert unasked == {f"fleet_{name}" for name in LEFT_TO_THE_INVENTORY}
+
+
 @pytest.mark.parametrize("playbook", ["remove_nodes", "repair_nodes"])
 def test_a_roll_can_be_shaped_and_needs_no_answer(playbook):
     """With `detach`, a fleet_drain_timeout that was always sent would make every run wait."""
     required = {question["variable"]: question["required"] for question in ENTRIES[playbook]["survey"]}
-    for name in ("exclude", "window", "backfill", "signal", "grace", "together", "drain_timeout"):
+    for name in ("select", "exclude", "window", "backfill", "signal", "grace", "together", "drain_timeout"):
         assert required[f"fleet_{name}"] is False
 
 
