@@ -1,4 +1,4 @@
-# make demo | test | test-all | test-cores | unit | lint | galaxy | browser | awx | scenario NAME=slurm | faults | mutants | bench | docs | setup
+# make demo | test | test-all | test-cores | unit | lint | galaxy | browser | awx | ee | scenario NAME=slurm | faults | mutants | bench | docs | setup
 
 # Debian's build runs Ansible about a sixth faster than a plain one, such as pyenv's.
 PYTHON ?= $(shell /usr/bin/python3 -c 'import sys; sys.version_info < (3, 11) or print(sys.executable)' 2>/dev/null | grep . || echo python3)
@@ -20,7 +20,7 @@ export PATH := $(BIN):$(PATH)
 export PYTHONWARNINGS := ignore:DSA is deprecated
 
 .PHONY: demo test test-all test-cores unit lint galaxy browser awx scenario scenarios beside-the-lab faults bench docs setup
-.PHONY: mutants prometheus lab-packages browser-packages slurm-trees
+.PHONY: ee mutants prometheus lab-packages browser-packages slurm-trees
 
 demo:
 	@echo "This installs Ansible into .venv, and with apt whichever of these are missing:"
@@ -35,7 +35,7 @@ test: lab-packages browser-packages
 	@tests/tabulate $(MAKE) --no-print-directory --jobs=2 scenarios beside-the-lab ONLY="not extended"
 
 test-all: prometheus lab-packages browser-packages
-	@tests/tabulate $(MAKE) --no-print-directory --jobs=2 scenarios beside-the-lab EXTRA_SCENARIOS= CHECKS="$(CHECKS) awx"
+	@tests/tabulate $(MAKE) --no-print-directory --jobs=2 scenarios beside-the-lab EXTRA_SCENARIOS= CHECKS="$(CHECKS) awx ee"
 
 # These need no .venv, so they are built while pip waits for the network.
 slurm-trees: lab-packages
@@ -94,6 +94,10 @@ browser: setup browser-packages
 
 awx: setup
 	pytest -q tests/awx
+
+ee: setup
+	@tests/lab/install-packages buildah crun debian-archive-keyring gcc libc6-dev mmdebstrap
+	$(AS_ROOT) $(BIN)/python -B -m pytest -q -p no:cacheprovider tests/ee
 
 test-cores: setup
 	@set -e; for core in oldest newest; do tests/with-core $$core unit scenario NAME=slurm; done
