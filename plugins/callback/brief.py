@@ -68,6 +68,10 @@ class CallbackModule(DefaultCallback):
         if not self._is_bookkeeping(result._task):
             super().v2_runner_on_ok(result)
 
+    def v2_runner_on_skipped(self, result: Any) -> None:
+        if not self._brief(result._task):
+            super().v2_runner_on_skipped(result)
+
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         task, message = result._task, result._result.get("msg")
         if not (message and self._brief(task) and task.action.startswith(_OURS)):

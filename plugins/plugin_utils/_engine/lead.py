@@ -34,6 +34,11 @@ from .summary import printable
 _MOST_ROUNDS = 30
 _RETRY_SECONDS = 5
 _LONGEST_PAUSE = 600
+# Ansible prints several lines for each file that it includes, so the usual lists of parts have one of their own.
+_IN_ONE_FILE = {
+    ("ask.yml", "guard.yml", "work.yml"): "guarded_step.yml",
+    ("brief.yml", "guard.yml", "work.yml"): "joining_step.yml",
+}
 Round = dict[str, Any]
 
 
@@ -156,7 +161,9 @@ class Lead:
             return {"cohort": {}}
         if not begins_pass and (progress.rounds >= _MOST_ROUNDS or not set(progress.cohort).issuperset(needed)):
             return {"cohort": {}}
-        moving = (node.host for node in run.nodes.values() if node.is_moving and node.host)
+        # Those that wait to be compared with the samples move right after them.
+        soon = [node for node in run.nodes.values() if node.is_moving] + run.due("compare") * (step == "sample")
+        moving = (node.host for node in soon if node.host)
         present = set(progress.live if begins_pass else progress.cohort)
         progress.cohort = list(dict.fromkeys([*needed, *filter(present.__contains__, moving)]))
         progress.rounds = 0 if begins_pass else progress.rounds + 1
@@ -171,7 +178,7 @@ class Lead:
         return [run.anchor if STEPS[step].is_hook and not run.batch else self._here]
 
     def _describe(self, step: str, needed: list[str]) -> Round:
-        """A round is a list of parts for each host. The usual lists have a file of their own, which prints less."""
+        """A round is one task or, where it takes more, a list of parts for each host."""
         run, progress, about = self._run, self._progress, STEPS[step]
         progress.step = step
         tickets.share(run)
@@ -183,9 +190,9 @@ class Lead:
         parts: dict[str, Any] = dict.fromkeys(needed, first + work)
         if step in acts.ON_THE_MACHINE:
             parts = self._in_turns(step, first, work)
-            is_plain = step in acts.NEED_EMPTY and about.place is HOSTS and not (first or about.is_hook)
-            if is_plain and len(progress.turns) == 1:
-                found["file"] = "guarded_step.yml"
+            if len(progress.turns) == 1 and parts:
+                usual = tuple(part["file"] for part in next(iter(parts.values())))
+                found["file"] = _IN_ONE_FILE.get(usual, "parts.yml")
         elif step == "add_hosts":
             parts = {self._here: [{"file": "add_hosts.yml", "hosts": run.new_hosts}]}
         else:
@@ -193,12 +200,11 @@ class Lead:
             given = tickets.for_step(run, step, needed[0])
             progress.out = self._hand_out(given)
             if about.place is ELSEWHERE:
-                parts = {self._here: [{"file": "elsewhere.yml", "hosts": progress.out}]}
-                found["become"] = about.needs != "placement"
-            elif about.place is HOSTS and not about.is_hook:
+                parts = {self._here: [{"hosts": progress.out}]}
+                found.update(file="elsewhere.yml", become=about.needs != "placement")
+            elif about.place is HOSTS and not (first or about.is_hook):
                 is_check = "preflight" in next(iter(given.values()))["steps"]
-                title = STEPS["preflight" if is_check else step].title
-                found.update(file="briefed_step.yml" if first else "step.yml", title=title)
+                found.update(file="step.yml", title=STEPS["preflight" if is_check else step].title)
         return {**found, "cohort": {host: parts.get(host, []) for host in progress.cohort}}
 
     def _in_turns(self, act: str, first: list[dict[str, Any]], work: list[dict[str, Any]]) -> dict[str, Any]:
@@ -222,7 +228,7 @@ class Lead:
         run, due = self._run, self._run.due(step)
         is_repeated = step in ("admit", "note_roll", "sign_off") or (bool(due) and all(node.is_waiting for node in due))
         title = STEPS[step].title + f": {_hostlist.fold(node.name for node in due)}" * bool(due)
-        if not is_repeated:
+        if not (is_repeated or step == "read_history" or step.startswith("plan_")):
             Display().display(title)
         self._show_wait(step)
         seconds = waiting.begin_look(run, step) if step in waiting.STEPS else 0

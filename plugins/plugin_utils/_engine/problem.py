@@ -19,6 +19,8 @@ UNREACHABLE = "Unreachable over SSH"
 SEE_THE_SUMMARY = "The summary will say why."
 LOST = {"failed": True, "msg": "Ansible has lost the host, or could not start its task."}
 
+# Ansible gives a rescue no result of such a failure.
+_NOT_INCLUDED = "Ansible's error is above, most often a file that is missing or a role that is not in its roles_path"
 # What a module leaves behind when Python cannot even start it.
 _OLD_PYTHON = re.compile(r"^SyntaxError: |requires a minimum of Python", re.MULTILINE)
 
@@ -36,7 +38,8 @@ def problem_of(step: str, result: Result, host: str = "") -> Problem | None:
 def _problem_of(step: str, result: Result) -> Problem | None:
     items = [item for item in result.get("results", ()) if item.get("failed") or item.get("unreachable")]
     source = items[0] if items else result
-    message = str(source.get("stderr") or source.get("msg") or _last_line(source) or "no message").strip()
+    said = source.get("stderr") or source.get("msg") or _last_line(source)
+    message = str(said or (_NOT_INCLUDED if STEPS[step].is_hook else "no message")).strip()
     if source.get("unreachable") or silence(message):
         why = silence(message) or message.rstrip(".")
         return failure(f"{UNREACHABLE}: {why}.", "Check the host and its login, then run again.")

@@ -61,3 +61,16 @@ def test_a_long_step_says_that_it_is_still_at_work(monkeypatch):
     with _waiting.heartbeat("Reboot: n1"):
         heard += [lines.get(timeout=30), lines.get(timeout=30)]
     assert [line.startswith("Reboot: n1, 0:00:") and line.endswith(" so far") for line in heard] == [True, True]
+
+
+def test_a_role_that_the_repairs_tasks_cannot_find_is_named(toy):
+    tasks = toy.write("tasks.yml", [{"include_role": {"name": "absent"}}])
+    done = toy.run("repair_nodes", nodes="n1", repair_tasks=tasks)
+    assert "the role 'absent' was not found" in printed(done)
+    assert "roles_path" in done.report["nodes"]["n1"]["detail"]
+
+
+def test_the_callback_brief_needs_no_other_setting(toy):
+    toy.environment["ANSIBLE_STDOUT_CALLBACK"] = "gpufleet.cluster.brief"
+    done = toy.run("repair_nodes", nodes="n1,n2")
+    assert (done.returncode, "skipping" in done.stdout, "Go on" in done.stdout) == (0, False, False)
