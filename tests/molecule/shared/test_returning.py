@@ -46,5 +46,6 @@ def test_a_reimaged_machine_with_other_gpus_takes_its_place(cluster, special):
     assert (added.outcomes, cluster.is_open("gpu04")) == ({"gpu04": "added"}, True)
     now = described(cluster)
     assert (now["Gres"], now["Weight"], now["switch"]) == (["gpu:a100:2"], ["7"], special["switch"])
-    assert ({"ib", "gpufleet_model_a100"} <= {*now["AvailableFeatures"]}, "gpufleet_fp8" in str(now)) == (True, False)
+    assert {"ib", "gpufleet_model_a100_sxm4_80gb"} <= {*now["AvailableFeatures"]}
+    assert "gpufleet_fp8" not in now["AvailableFeatures"]
     cluster.wait_for_job(cluster.submit("true", "--gres=gpu:a100:2"), "COMPLETED")
