@@ -11,9 +11,6 @@
     - name: Read the fleet_* variables
       gpufleet.cluster.fleet_run: {do: begin, workflow: "{{ _fleet_workflow }}"}
 
-    - name: Publish a failure, for the report to replace
-      ansible.builtin.import_role: {name: gpufleet.cluster.fleet, tasks_from: artifacts}
-
     - name: Leave the other hosts out
       ansible.builtin.meta: end_play
 
@@ -47,4 +44,6 @@
           gpufleet.cluster.fleet_run: {do: report}
       always:
         - name: Publish its outcome
-          ansible.builtin.import_role: {name: gpufleet.cluster.fleet, tasks_from: artifacts}
+          ansible.builtin.set_stats:
+            data: "{{ lookup('gpufleet.cluster.fleet_run', 'artifacts') }}"
+            aggregate: false

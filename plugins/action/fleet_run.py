@@ -25,7 +25,9 @@ class ActionModule(FleetAction):
     def act(self, options: dict[str, Any]) -> dict[str, Any]:
         if options["do"] == "begin":
             starting.start(self, options["workflow"])
-            return {"changed": False}
+            # As set_stats would. They tell of a failure, until the report replaces them.
+            stats = {"data": runs.load().artifacts, "aggregate": False, "per_host": False}
+            return {"changed": False, "ansible_stats": stats}
         with runs.editing() as run:
             if options["do"] == "report":
                 return self._report(run)

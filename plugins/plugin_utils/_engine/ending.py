@@ -50,7 +50,8 @@ def end(
     report.conclude(run)
     notifications.after_conclusion(run, context)
     metrics.end(run, not report.failures(run))
-    Display().display(f"\n{summary(run, with_diffs, with_causes=False)}\n\n".replace("\n\n\n", ""))
+    if said := summary(run, with_diffs, with_causes=False):
+        Display().display(f"\n{said}")
     problems, paths = report.failures(run), {}
     try:
         paths = report.write(run, plan) if run.report_dir and not run.is_uneventful else {}

@@ -2,10 +2,13 @@
 
 import json
 import queue
+import re
 
 import pytest
+import yaml
 from ansible.utils.display import Display
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils import _waiting
+from standins.toy_site import CHECKOUT
 
 CAUSE = "The driver does not answer."
 
@@ -74,3 +77,11 @@ def test_the_callback_brief_needs_no_other_setting(toy):
     toy.environment["ANSIBLE_STDOUT_CALLBACK"] = "gpufleet.cluster.brief"
     done = toy.run("repair_nodes", nodes="n1,n2")
     assert (done.returncode, "skipping" in done.stdout, "Go on" in done.stdout) == (0, False, False)
+
+
+def test_the_artifact_of_a_run_that_ansible_abandons_says_so(toy):
+    toy.environment["ANSIBLE_SHOW_CUSTOM_STATS"] = "true"
+    first = yaml.safe_load((CHECKOUT / "playbooks/_run.yml").read_text())[0]
+    done = toy.run([{**first, "vars": {"_fleet_workflow": "status"}}])
+    outcome = json.loads(re.search(r"RUN: (.*)", done.stdout)[1])["gpufleet_outcome"]
+    assert (outcome["succeeded"], "ended before its last step" in outcome["failures"][0]) == (False, True)
