@@ -119,7 +119,9 @@ argument_specs:
         type: bool
         default: true
       fleet_take_over:
-        description: Adopt selected nodes that somebody else closed, replacing their reason.
+        description: >-
+          Adopt selected nodes that somebody else closed, replacing their reason. It also overrules another run's
+          unfinished work, a removal, and HyperPod's findings.
         type: bool
         default: false
       fleet_take_over_reasons:
@@ -140,7 +142,8 @@ argument_specs:
       fleet_hooks:
         description: >-
           Task files, by absolute path or from the working folder. They cannot use our roles, and their handlers run
-          right after them. If `--limit` omits the controller, its hooks run on the first host. See
+          right after them. `after_drain` and `after_leave` run once for the nodes that close or leave together. If
+          `--limit` omits the controller, they run on the first host. See
           C(docs/workflows.md#hooks).
         type: dict
         default: {}
@@ -225,10 +228,15 @@ argument_specs:
           default all stay.
         type: raw
       fleet_metrics_file:
-        description: A file on the control node for node exporter's textfile collector. See C(docs/alerts.md#metrics).
+        description: >-
+          A `.prom` file on the control node for node exporter's textfile collector. You must be able to write to its
+          directory. It is replaced atomically, with mode 0644, and a damaged one is begun anew. See
+          C(docs/alerts.md#metrics).
         type: str
       fleet_notify:
-        description: Apprise URLs to send messages to. They are secrets. See C(docs/alerts.md#notifications).
+        description: >-
+          Apprise URLs to send messages to, as a list or one on each line. They are secrets. Certificates are always
+          checked, and `verify=no` is refused. See C(docs/alerts.md#notifications).
         type: raw
       fleet_save_baseline:
         description: A file on the control node where `preflight` or `benchmark_nodes` saves the profiles of the nodes that pass.

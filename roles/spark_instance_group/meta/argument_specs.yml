@@ -64,7 +64,8 @@ argument_specs:
       spark_instance_group_deploy_home:
         description: >-
           The group's own directory on each host. A new group needs it. The execution user must be able to read, write
-          and enter it and its parent.
+          and enter it and its parent. That is not checked on hosts that are unavailable, or outside the inventory or
+          `--limit`.
         type: str
       spark_instance_group_shared_fs:
         description: >-
