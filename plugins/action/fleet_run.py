@@ -10,6 +10,7 @@ from ..plugin_utils._action import FleetAction
 from ..plugin_utils._engine import ending, on_cluster, starting
 from ..plugin_utils._engine import run as runs
 from ..plugin_utils._engine.lead import Lead, Progress
+from ..plugin_utils._engine.problem import SEE_THE_FAILURES
 from ..plugin_utils._engine.steps import STEPS
 from ..plugin_utils._workflows import PLAYBOOKS
 from ..plugin_utils.platform import Nodes
@@ -39,7 +40,7 @@ class ActionModule(FleetAction):
         if not problems:
             return {"changed": False, **paths}
         ending.show_failures(problems)
-        return {"failed": True, "msg": "The lines that begin with FAILED say why."}
+        return {"failed": True, "msg": SEE_THE_FAILURES}
 
     def _lead(self, run: runs.Run, options: dict[str, Any]) -> dict[str, Any]:
         try:

@@ -22,6 +22,8 @@ from typing import Any
 from ansible import constants
 from ansible.plugins.callback.default import CallbackModule as DefaultCallback
 
+from ..plugin_utils._engine.problem import SEE_THE_FAILURES
+
 _OURS = "gpufleet.cluster."
 _BOOKKEEPING = (f"{_OURS}fleet_run", f"{_OURS}fleet_role")
 
@@ -77,7 +79,7 @@ class CallbackModule(DefaultCallback):
         if not (message and self._brief(task) and task.action.startswith(_OURS)):
             super().v2_runner_on_failed(result, ignore_errors)
         elif self._is_bookkeeping(task):
-            if task.args.get("do") != "report":  # That has printed its failures.
+            if not str(message).endswith(SEE_THE_FAILURES):
                 self._display.display(f"\nFAILED: {message}", color=constants.COLOR_ERROR)
         else:
             if self._last_task_banner != task._uuid:

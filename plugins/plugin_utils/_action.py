@@ -59,7 +59,7 @@ class FleetAction(ActionBase):
         # A module logs its options to the host's journal, and no_log does not mask a nested value of several lines.
         has_files = options.get("edits") or options.get("files")
         variables = {**self.task_vars, "ansible_no_target_syslog": True} if has_files else self.task_vars
-        with in_plain_words():
+        with in_plain_words(self):
             result: dict[str, Any] = self._execute_module(_full_name(module), _given(options), task_vars=variables)
         result.pop("invocation", None)
         self.facts.update(result.get("ansible_facts", {}))

@@ -67,7 +67,7 @@ _BY_PROMISE = {
         ("another workflow takes a node that is being worked on", f"{ENGINE}/planner.py",
          'not (may_go_on or run.settings["take_over"])', "False", INTERLEAVING),
         ("a connection that drops is passed over", f"{ENGINE}/problem.py",
-         'if source.get("unreachable") or silence(message):', "if False:", "fleet"),
+         'if source.get("unreachable"):', "if False:", "fleet"),
     ],
     "No job lands on an unproven node": [
         ("a faulty node takes backfill", f"{WORKFLOWS}/emptying.py",

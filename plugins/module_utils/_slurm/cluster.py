@@ -60,7 +60,7 @@ def read(slurm: Slurm, with_files: bool, resolve: Iterable[str], with_demand: bo
         "tree_width": int(config["TreeWidth"]),
         "spared_by_suspend": spared,
         "read_only": [file.path for file in files if not _writable(file.path)],
-        "lacks_root": not os.access(_files.STATE_DIR if _files.STATE_DIR.exists() else "/", os.W_OK),
+        "lacks_root": not any(os.access(folder, os.W_OK) for folder in (_files.STATE_DIR, _files.STATE_DIR.parent)),
         "restartable": _systemd.is_active("slurmctld"),
         "partitions": {
             name: partition["State"]

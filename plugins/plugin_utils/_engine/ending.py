@@ -50,7 +50,8 @@ def end(
     report.conclude(run)
     notifications.after_conclusion(run, context)
     metrics.end(run, not report.failures(run))
-    if said := summary(run, with_diffs, with_causes=False):
+    # A playbook goes on to list its failures. A role fails each host with its own, unless the run has an error.
+    if said := summary(run, with_diffs, with_causes=bool(run.batch and run.error)):
         Display().display(f"\n{said}")
     problems, paths = report.failures(run), {}
     try:

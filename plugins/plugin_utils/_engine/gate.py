@@ -6,6 +6,7 @@ import json
 import math
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from ...module_utils._preflight.compare import compare
 from ...module_utils._preflight.options import PLATFORMS, validate_options
 from ...module_utils._text import failure
 from . import advertised
+from .problem import problem_of
 from .run import NodeRun, Run
 
 MEMBERS_PER_MODEL = 3
@@ -85,7 +87,8 @@ def members_to_sample(run: Run) -> list[str]:
 def take_samples(run: Run, results: Mapping[str, Mapping[str, Any]]) -> None:
     for host, result in results.items():
         if result.get("verdict", "fail") == "fail":
-            run.note(f"{host} could not be read, so no node was compared with it.")
+            cause = (problem_of("sample", result) or {}).get("cause", "")
+            run.note(f"{host} could not be read, so no node was compared with it. {cause}".strip())
         else:
             run.profiles[host] = result["profile"]
 
@@ -117,7 +120,8 @@ def compare_all(run: Run) -> None:
         if "forget" in node.steps:
             node.facts["has_other_gpus"] = advertised.has_other_gpus(node)
         elif not node.is_checked_again:
-            node.checks += selection.apply_options(advertised.checks(node), _settings(node))
+            # A list of the preflight's `checks` does not switch it off; only `skip` does.
+            node.checks += selection.apply_options(advertised.checks(node), replace(_settings(node), checks=[]))
 
 
 def baseline(node: NodeRun) -> list[Mapping[str, Any]]:

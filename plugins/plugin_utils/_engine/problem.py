@@ -10,13 +10,13 @@ from ansible.errors import AnsibleConnectionFailure
 
 from ...module_utils._errors import FleetError
 from ...module_utils._text import failure
-from .._connection import silence
 from .steps import STEPS
 
 Result = Mapping[str, Any]
 Problem = dict[str, str]
 UNREACHABLE = "Unreachable over SSH"
-SEE_THE_SUMMARY = "The summary will say why."
+SEE_THE_SUMMARY = "See the summary at the end."
+SEE_THE_FAILURES = "The lines that begin with FAILED say why."
 LOST = {"failed": True, "msg": "Ansible has lost the host, or could not start its task."}
 
 # Ansible gives a rescue no result of such a failure.
@@ -40,9 +40,8 @@ def _problem_of(step: str, result: Result) -> Problem | None:
     source = items[0] if items else result
     said = source.get("stderr") or source.get("msg") or _last_line(source)
     message = str(said or (_NOT_INCLUDED if STEPS[step].is_hook else "no message")).strip()
-    if source.get("unreachable") or silence(message):
-        why = silence(message) or message.rstrip(".")
-        return failure(f"{UNREACHABLE}: {why}.", "Check the host and its login, then run again.")
+    if source.get("unreachable"):
+        return failure(f"{UNREACHABLE}: {message.rstrip('.')}.", "Check the host and its login, then run again.")
     if not source.get("failed"):
         return None
     if _OLD_PYTHON.search("\n".join(str(source.get(key, "")) for key in ("msg", "module_stderr", "module_stdout"))):

@@ -245,13 +245,13 @@ def switch(host, is_on):
 
 
 def run_command(host, command):
-    """Those of ansible.builtin.reboot, and of the wait for a boot."""
+    """Those of ansible.builtin.reboot, of the wait for a boot, and of the test whether a host answers."""
     if "/sbin/shutdown -r" in command:
         log("events", f"reboot {host}")
         save(f"{host}.boot", str(uuid.uuid4()))
     elif "random/boot_id" in command:
         return boot_id(host)
-    elif "is-system-running" not in command:
+    elif "is-system-running" not in command and "'true && " not in command:
         raise NotImplementedError(f"the command {command}")
     return ""
 
@@ -290,8 +290,10 @@ class Connection(ConnectionBase):
         started, host = time.process_time(), self.get_option("host")
         if load(f"{host}.unplugged", False):
             raise AnsibleConnectionFailure("No route to host")
-        if load(f"{host}.hangs", False):  # In ssh's words. Before ansible-core 2.18 this is no connection failure.
-            raise AnsibleError("Timeout (12s) waiting for privilege escalation prompt: ")
+        if sudoable and (load(f"{host}.hangs", False) or load(f"{host}.sudo-hangs", False)):
+            raise AnsibleConnectionFailure("Timeout (12s) waiting for privilege escalation prompt: ")
+        if load(f"{host}.hangs", False):
+            raise AnsibleConnectionFailure("Connection timed out during banner exchange")
         if load(f"{host}.asks-password", False):
             raise AnsibleError("Missing sudo password")
         if load(f"{host}.booting", False):

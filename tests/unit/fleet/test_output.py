@@ -48,13 +48,31 @@ def test_a_failure_does_not_stay_hidden_behind_a_long_wait(toy):
 def test_a_host_that_hangs_is_called_unreachable(toy):
     toy.write("new.hangs.json", True)
     done = toy.run("add_nodes", nodes="new")
-    assert "new: Unreachable over SSH: it has not answered for 12 s." in printed(done)
+    assert "new: Unreachable over SSH: Connection timed out" in printed(done)
     assert ("privilege" in printed(done), done.report["result"]) == (False, "unreachable nodes")
+
+
+def test_a_host_whose_sudo_hangs_is_not_taken_for_a_dead_one(toy):
+    toy.write("new.sudo-hangs.json", True)
+    done = toy.run("add_nodes", nodes="new")
+    assert "new answers over SSH, but its sudo has hung for 12 s." in printed(done)
+    assert done.report["nodes"]["new"]["health"] == "unknown"
+
+
+def test_a_member_that_cannot_be_compared_with_is_named_with_the_cause(toy):
+    toy.write("n1.unplugged.json", True)
+    assert "No route to host" in "".join(toy.run("add_nodes", nodes="new").report["notes"])
+
+
+def test_a_role_gives_a_nodes_cause_beside_the_runs_error(broken):
+    play = {"hosts": "new", "gather_facts": False, "roles": ["gpufleet.cluster.preflight"]}
+    done = broken.run([play], save_baseline="baseline.json")
+    assert ("no baseline was saved" in printed(done), CAUSE in printed(done)) == (True, True)
 
 
 def test_a_refused_sudo_comes_with_the_next_step(toy):
     toy.write("new.asks-password.json", True)
-    assert "new: Missing sudo password. Give --ask-become-pass" in printed(toy.run("add_nodes", nodes="new"))
+    assert "Missing sudo password on new. Give --ask-become-pass" in printed(toy.run("add_nodes", nodes="new"))
 
 
 def test_a_long_step_says_that_it_is_still_at_work(monkeypatch):

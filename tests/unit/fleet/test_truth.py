@@ -113,7 +113,8 @@ def test_hardware_that_is_not_what_the_scheduler_offers_fails(cluster, workflow,
 def test_that_check_is_skipped_or_lowered_like_any_other(cluster, preflight):
     cluster.set("n1", gpu_type="a100")
     cluster.gpus["n1"] = gpus("NVIDIA H100 80GB HBM3")
-    assert "its scheduler offers a100" in "".join(report.failures(cluster.play("sweep", nodes="n1")))
+    narrowed = cluster.play("sweep", nodes="n1", preflight={"checks": ["gpu"]})
+    assert "its scheduler offers a100" in "".join(report.failures(narrowed))
     assert report.failures(cluster.play("sweep", nodes="n1", preflight=preflight)) == []
 
 
