@@ -6,14 +6,15 @@ from lab.installed import APART, run
 pytestmark = pytest.mark.extended
 
 
-def test_the_lines_of_an_add_and_of_a_repair(homes, cluster):
+def test_the_lines_of_an_add_and_of_a_repair(homes, lab_cluster):
     def lines(playbook, nodes):
         command = ("ansible-playbook", f"gpufleet.cluster.{playbook}", "-e", f"fleet_nodes={nodes}")
         printed = run(homes["tarball"], *APART, *command)
         print(printed)
         return len(printed.splitlines())
 
-    cluster.delete("gpu03", "gpu04")
-    cluster.set_gpu_faults("gpu05")
+    lab_cluster.set_gpu_faults("gpu05")
     counts = lines("add_nodes", "gpu[03-05]"), lines("repair_nodes", "gpu[01-05]")
+    lab_cluster.play("remove_nodes", fleet_nodes="gpu[03-05]")
+    print(f"Lines: {counts}")
     assert counts[0] <= 148 and counts[1] <= 282, counts
