@@ -173,7 +173,9 @@ class Node:
         """The users' pods that came while it needed proof. A service with no GPU may ask to run anywhere."""
         since = self._unproven_since
         users = (pod for pod in self.pods if pod.node == self.name and pod.is_a_users)
-        came = (pod for pod in users if since and pod.placed > since)
+        # The pods of a deleted Node stay bound to its name for a minute or so.
+        made = self.found["metadata"].get("creationTimestamp", "")
+        came = (pod for pod in users if since and pod.placed > since and pod.placed >= made)
         return [pod for pod in came if pod.holds_gpus or pod.role != SERVICE or not pod.tolerates_cordon]
 
     @property

@@ -99,3 +99,11 @@ def test_gpus_that_only_dra_offers_are_proven_through_a_claim(api):
     assert pod["spec"]["containers"][0]["resources"] == {"claims": [{"name": "gpus"}]}
     assert claim["spec"]["devices"]["requests"][0]["exactly"]["count"] == 2
     assert claim["metadata"]["ownerReferences"][0]["uid"] == pod["metadata"]["uid"]
+
+
+@pytest.mark.parametrize(("node_made", "is_named"), [("2099-01-01T00:00:00Z", True), ("2100-01-01T00:00:09Z", False)])
+def test_a_pod_of_an_earlier_node_of_that_name_did_not_get_on(api, node_made, is_named):
+    api.change(intent="joining")
+    api.objects["/api/v1/nodes/n1"]["metadata"]["creationTimestamp"] = node_made
+    api.add_pod("old", "n1", "batch/v1 Job", metadata={"creationTimestamp": "2100-01-01T00:00:00Z"})
+    assert ("n1" in api.prove().intruders) == is_named
