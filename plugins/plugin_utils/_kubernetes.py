@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ..module_utils._errors import FleetError
 from . import _duration
 
 
@@ -21,6 +22,14 @@ def trial_options(settings: Mapping[str, Any]) -> dict[str, Any]:
         **{name: settings[f"kubernetes_smoke_{name}"] for name in ("image", "pod")},
         **{name: settings[f"kubernetes_{name}"] for name in names},
     }
+
+
+def resources(settings: Mapping[str, Any]) -> dict[str, int]:
+    """What a node must advertise, by its own variables."""
+    given = {name: str(count).strip() for name, count in (settings.get("kubernetes_resources") or {}).items()}
+    if not all(count.isdecimal() for count in given.values()):
+        raise FleetError(f"fleet_kubernetes_resources is {given}.", "Give a whole number for each resource.")
+    return {name: int(count) for name, count in given.items()}
 
 
 def driver_timeout(settings: Mapping[str, Any]) -> int:

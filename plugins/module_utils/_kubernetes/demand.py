@@ -10,10 +10,10 @@ from .._fleet.demand import COPIES, MOST_KINDS, Demand, Work
 from . import amounts, hived, placing, scalers, waiting
 from .api import Api
 from .claims import Claims
-from .nodes import Node
+from .nodes import HOSTNAME, Node
 from .pod_rules import KEEPER, NOTHING, SERVICE, WORK
 from .pods import Pod
-from .shapes import HOSTNAME, shape_of
+from .shapes import shape_of
 
 
 def read_demand(api: Api, nodes: Mapping[str, Node], queued: Sequence[Pod], dra_version: str) -> Demand:

@@ -11,7 +11,7 @@ from typing import Any, Collection, Mapping
 
 from . import smoke_pod
 from .api import Api, Object, each
-from .nodes import Node
+from .nodes import HOSTNAME, Node
 from .pod_rules import KEEPER_LABEL, SMOKE_LABEL
 
 # Only DaemonSets and StatefulSets give their pods a revision, and the second selector takes the latter's.
@@ -66,7 +66,7 @@ def _create(api: Api, path: str, pod: Object) -> None:
 
 
 def _describe(node: Node, image: str) -> Object:
-    everywhere = {"namespaceSelector": {}, "topologyKey": "kubernetes.io/hostname"}
+    everywhere = {"namespaceSelector": {}, "topologyKey": HOSTNAME}
     terms = [{"labelSelector": {"matchExpressions": selector}, **everywhere} for selector in _KEPT_OFF]
     container = {
         "name": "keeper",

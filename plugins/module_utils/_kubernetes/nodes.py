@@ -17,6 +17,8 @@ from .pods import Pod, is_gpu_resource
 
 INSTANCE_GROUP = "sagemaker.amazonaws.com/instance-group-name"
 PRODUCT = "nvidia.com/gpu.product"
+HOSTNAME = "kubernetes.io/hostname"
+NVLINK_DOMAIN = "nvidia.com/gpu.clique"
 _ALWAYS = "1970-01-01T00:00:00Z"
 
 _PROTECTED_ROLES = {

@@ -7,8 +7,8 @@ from typing import Any, Mapping
 
 from . import matching
 from .matching import Object
+from .nodes import HOSTNAME
 from .pods import Pod
-from .shapes import HOSTNAME
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _NAME = "metadata.name"

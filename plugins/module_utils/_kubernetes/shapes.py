@@ -11,7 +11,6 @@ from .nodes import PRODUCT, Node
 from .pod_rules import is_among
 from .standing import TAKING_OUT
 
-HOSTNAME = "kubernetes.io/hostname"
 # These are true of one node, or of one moment.
 _PASSING_LABELS = (
     *("hostname", "/node", "instance-id", "/internal-ip", "/external-ip"),

@@ -9,11 +9,12 @@ from .._fleet.member import describe_jobs
 from .._speed import measurement
 from .._text import failure, some
 from . import cordon, devices, keeper, membership, pod_rules, smoke_pod
+from .amounts import WHOLE_GPU
 from .api import Api, Object, each
 from .nodes import Node
 from .pod_rules import SMOKE_LABEL
 from .reading import POLLING, add_pods, check_names, read
-from .smoke_pod import WHOLE_GPUS, node_of
+from .smoke_pod import node_of
 
 _SEE_KUBELET = "See `journalctl -u kubelet` there."
 _SEE_PLUGIN = "See the device plugin's pod there, and whether it selects this node."
@@ -153,7 +154,7 @@ class Prover:
             return "no GPU" if resources and not node.offers_gpus else ""
         offered = {resource: node.status("allocatable").get(resource, "0") for resource in resources}
         if smoke_pod.needs_claim(node, self._wanted[node.name]):
-            offered[WHOLE_GPUS] = str(len(node.devices))
+            offered[WHOLE_GPU] = str(len(node.devices))
         # A round thousand is written as 1k.
         short = [name for name, count in resources.items() if offered[name].isdigit() and int(offered[name]) < count]
         return ", ".join(f"{offered[name]} of the {resources[name]} {name} expected" for name in short)
@@ -163,7 +164,7 @@ class Prover:
         by_claim = smoke_pod.needs_claim(node, wanted)
         made = self._api.call("POST", self._pods, smoke_pod.describe(node.name, wanted, self._options, by_claim), [409])
         if by_claim and made.ok:
-            devices.claim(self._api, self._dra_version, made.body, wanted["limits"][WHOLE_GPUS])
+            devices.claim(self._api, self._dra_version, made.body, wanted["limits"][WHOLE_GPU])
 
     def _judge_pod(self, name: str, pod: Object) -> None:
         status = pod["status"]

@@ -8,11 +8,11 @@ from typing import Any, Mapping
 from ansible.module_utils.common.dict_transformations import dict_merge
 
 from .._errors import FleetError
+from .amounts import WHOLE_GPU
 from .api import Api, Object
 from .nodes import Node
 from .pod_rules import SMOKE_LABEL
 
-WHOLE_GPUS = "nvidia.com/gpu"
 _NODE = "gpufleet.cluster/node"
 # After a reboot a Node still advertises its GPUs, while its kubelet waits for the device plugin.
 _TURNED_AWAY = ("UnexpectedAdmissionError", "OutOf")
@@ -58,8 +58,8 @@ def _environment(wanted: Mapping[str, Any]) -> dict[str, str]:
 
 
 def needs_claim(node: Node, wanted: Mapping[str, Any]) -> bool:
-    is_by_plugin = node.status("allocatable").get(WHOLE_GPUS, "0") != "0"
-    return bool(node.devices) and not is_by_plugin and list(wanted["limits"]) == [WHOLE_GPUS]
+    is_by_plugin = node.status("allocatable").get(WHOLE_GPU, "0") != "0"
+    return bool(node.devices) and not is_by_plugin and list(wanted["limits"]) == [WHOLE_GPU]
 
 
 def delete(api: Api, pod: Object, grace_seconds: int = 1) -> None:

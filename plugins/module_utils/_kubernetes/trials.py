@@ -15,17 +15,16 @@ from .._fleet.marking import may_prove
 from .._fleet.member import describe_jobs
 from .._speed.trial import Trial, lost
 from . import devices, hold, pod_rules, smoke_pod
+from .amounts import WHOLE_GPU
 from .api import Api, Object, each
 from .gang import Gang
-from .nodes import INSTANCE_GROUP, Node
+from .nodes import INSTANCE_GROUP, NVLINK_DOMAIN, Node
 from .pod_rules import SMOKE_LABEL
 from .reading import POLLING, read
-from .smoke_pod import WHOLE_GPUS
 
 # Under -10, the Cluster Autoscaler buys no node for it.
 _PRIORITY = {"metadata": {"name": "gpufleet-benchmark"}, "value": -1000, "preemptionPolicy": "Never"}
 _YIELDING = {"priorityClassName": "gpufleet-benchmark"}
-_DOMAIN = "nvidia.com/gpu.clique"
 # As Topograph, AWS and Google name the lowest switch above a node.
 _SWITCHES = (
     *("network.topology.nvidia.com/leaf", "topology.k8s.aws/network-node-layer-4"),
@@ -81,7 +80,7 @@ class Trials:
         def start(group: list[str], name: str) -> str:
             made = self._api.call("POST", self._pods, self._describe(group, name, is_across)).body
             if self._by_claim(name):
-                devices.claim(self._api, self._dra_version, made, self._wanted(name)["limits"][WHOLE_GPUS])
+                devices.claim(self._api, self._dra_version, made, self._wanted(name)["limits"][WHOLE_GPU])
             return str(made["metadata"]["name"])
 
         output = self._log if is_across else lambda pod: smoke_pod.last_message(pod["status"])
@@ -122,7 +121,7 @@ class Trials:
 
     def _wanted(self, name: str) -> Mapping[str, Any]:
         count = _whole_gpus(self._nodes[name])
-        return dict((self._options["wanted"] or {}).get(name, {"gpus": count, "limits": {WHOLE_GPUS: count}}))
+        return dict((self._options["wanted"] or {}).get(name, {"gpus": count, "limits": {WHOLE_GPU: count}}))
 
     def _by_claim(self, name: str) -> bool:
         return smoke_pod.needs_claim(self._nodes[name], self._wanted(name))
@@ -176,7 +175,7 @@ def _gang_environment(hosts: list[str], rank: int) -> dict[str, str]:
 
 
 def _whole_gpus(node: Node) -> int:
-    offered = node.status("allocatable").get(WHOLE_GPUS, "0")
+    offered = node.status("allocatable").get(WHOLE_GPU, "0")
     return (int(offered) if offered.isdigit() else 0) or len(node.devices)
 
 
@@ -185,6 +184,6 @@ def _place(node: Node, pool_label: str | None) -> dict[str, Any]:
     return {
         "kind": f"{labels.get(pool_label or INSTANCE_GROUP)} {_whole_gpus(node)}",
         "switch": next(filter(None, map(labels.get, _SWITCHES)), ""),
-        "domain": labels.get(_DOMAIN, ""),
+        "domain": labels.get(NVLINK_DOMAIN, ""),
         "gpus": _whole_gpus(node),
     }

@@ -9,7 +9,7 @@ from typing import Collection, Iterable, Iterator, Mapping
 from .._text import failure, some
 from . import cordon, hold, matching
 from .api import Api, Object
-from .nodes import Node
+from .nodes import HOSTNAME, Node
 from .pods import Pod
 from .reading import add_pods
 
@@ -123,7 +123,7 @@ def _claims(api: Api, nodes: Mapping[str, Node]) -> tuple[dict[str, set[str]], s
 
 
 def _names(node: Node) -> set[str]:
-    return {node.name, node.labels.get("kubernetes.io/hostname", node.name)}
+    return {node.name, node.labels.get(HOSTNAME, node.name)}
 
 
 def _home(spec: Object, cluster: Mapping[str, Node], by_name: Mapping[str, Node]) -> str:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from ...module_utils._fleet.member import IS_ALIVE
+from ...module_utils._kubernetes.nodes import NVLINK_DOMAIN
 from ...module_utils._text import failure
 from .._benchmarking import benchmark
 from .._dev_box import Extension
@@ -205,7 +206,7 @@ class Kubernetes(Scheduler):
         _call(self.site, "kubernetes_notes", shun={name: name in in_line for name in nodes.names})
 
     def units(self, kind: str, survey: Survey) -> dict[str, str]:
-        label = "nvidia.com/gpu.clique" if kind.lower() == "nvlink" else kind
+        label = NVLINK_DOMAIN if kind.lower() == "nvlink" else kind
         return {name: node["labels"].get(label, "") for name, node in survey.records.items()}
 
 

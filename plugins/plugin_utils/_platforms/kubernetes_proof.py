@@ -8,12 +8,12 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from ...module_utils._errors import FleetError
+from ...module_utils._kubernetes.amounts import WHOLE_GPU
 from ...module_utils._kubernetes.pods import is_gpu_resource
 from ...module_utils._speed.acceptance import Acceptance
 from ...module_utils._speed.limits import Limits
 from ...module_utils._text import failure
-from .._kubernetes import driver_timeout, trial_options
+from .._kubernetes import driver_timeout, resources, trial_options
 from .._rounds import Rounds, places_of
 from .._waiting import show_progress, slices
 from ..platform import Nodes, Proof, Site
@@ -107,15 +107,12 @@ def _wanted(candidate: Mapping[str, Any], only_wait: bool) -> dict[str, Any]:
     settings, gpus = candidate["settings"], len(candidate["gpus"] or ())
     if only_wait:  # Nobody has been able to count them yet.
         gpus = int(settings["preflight"].get("expected_gpus") not in (0, "0"))
-    given = {name: str(count).strip() for name, count in settings["kubernetes_resources"].items()}
-    if not all(count.isdecimal() for count in given.values()):
-        raise FleetError(f"fleet_kubernetes_resources is {given}.", "Give a whole number for each resource.")
-    resources = {name: int(count) for name, count in given.items()} or ({"nvidia.com/gpu": gpus} if gpus else {})
+    advertised = resources(settings) or ({WHOLE_GPU: gpus} if gpus else {})
     # Slices and shares say nothing of how many devices CUDA shows, and a pod may be allowed only one share.
-    whole = resources.get("nvidia.com/gpu") == gpus
+    whole = advertised.get(WHOLE_GPU) == gpus
     return {
-        "resources": resources,
-        "limits": {name: min(n, 1) if is_gpu_resource(name) and not whole else n for name, n in resources.items()},
+        "resources": advertised,
+        "limits": {name: min(n, 1) if is_gpu_resource(name) and not whole else n for name, n in advertised.items()},
         "gpus": gpus if whole else min(gpus, 1),
         "env": {} if whole else {"GPUFLEET_SHARED": "1"},
         "labels": settings["kubernetes_labels"],

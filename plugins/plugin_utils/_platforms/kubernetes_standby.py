@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ...module_utils._errors import FleetError
 from ...module_utils._fleet.demand import Shape
 from ...module_utils._kubernetes import amounts, hived
 from ...module_utils._kubernetes.matching import label_text
@@ -13,6 +12,7 @@ from ...module_utils._kubernetes.membership import parse_taint
 from ...module_utils._kubernetes.nodes import PRODUCT, Node
 from ...module_utils._kubernetes.pods import is_gpu_resource
 from ...module_utils._kubernetes.shapes import lasting
+from .._kubernetes import resources
 
 # The pools of nodes that no label puts in one.
 _UNNAMED_POOLS = ("gpu", "cpu")
@@ -30,16 +30,13 @@ def expected(settings: Mapping[str, Any], like: Shape, group: str, pool_label: s
 
 
 def _resources(settings: Mapping[str, Any], like: Shape) -> dict[str, int]:
-    given = {name: str(count).strip() for name, count in (settings.get("kubernetes_resources") or {}).items()}
-    if not all(count.isdecimal() for count in given.values()):
-        raise FleetError(f"fleet_kubernetes_resources is {given}.", "Give a whole number for each resource.")
-    gpus = settings.get("expected_gpus")
+    given, gpus = resources(settings), settings.get("expected_gpus")
     # Slices and shares take the place of whole GPUs.
     if gpus is not None and not any(map(is_gpu_resource, given)):
-        given[amounts.WHOLE_GPU] = str(gpus)
+        given[amounts.WHOLE_GPU] = int(gpus)
     has_own_gpus = any(map(is_gpu_resource, given))
     kept = {name: amount for name, amount in like.resources.items() if not (has_own_gpus and _is_gpu(name))}
-    merged = {**kept, **amounts.from_counts({name: int(count) for name, count in given.items()})}
+    merged = {**kept, **amounts.from_counts(given)}
     return {name: amount for name, amount in merged.items() if amount}
 
 
