@@ -20,27 +20,26 @@ _KEPT_OFF = (
     [{"key": "statefulset.kubernetes.io/pod-name", "operator": "Exists"}],
 )
 _REFUSED = (400, 403, 422)
-# A dead kubelet would never confirm.
-_GRACE_SECONDS = 0
 
 
 def post(api: Api, options: Mapping[str, Any], nodes: Mapping[str, Node]) -> None:
     """Before their taint is lifted. A keeper stays until the node is opened or marked anew."""
-    path = f"/api/v1/namespaces/{options['namespace']}/pods"
+    path = smoke_pod.folder(options["namespace"])
     keepers = _on(nodes, api.items(path, labelSelector=KEEPER_LABEL)) if nodes else []
     holding = {_node_of(pod): pod for pod in keepers if _holds(pod, nodes[_node_of(pod)])}
     bare = [node for name, node in nodes.items() if name not in holding]
     each(lambda node: _create(api, path, _describe(node, options["image"])), bare)
-    each(
-        lambda pod: smoke_pod.delete(api, pod, _GRACE_SECONDS),
-        [pod for pod in keepers if holding.get(_node_of(pod)) is not pod],
-    )
+    _delete(api, [pod for pod in keepers if holding.get(_node_of(pod)) is not pod])
 
 
 def dismiss(api: Api, names: Collection[str]) -> None:
     """In any namespace, as the run that left them may have had another."""
-    keepers = _on(names, api.items("/api/v1/pods", labelSelector=KEEPER_LABEL)) if names else []
-    each(lambda pod: smoke_pod.delete(api, pod, _GRACE_SECONDS), keepers)
+    _delete(api, _on(names, api.items("/api/v1/pods", labelSelector=KEEPER_LABEL)) if names else [])
+
+
+def _delete(api: Api, keepers: list[Object]) -> None:
+    """With no grace, as a dead kubelet would never confirm."""
+    each(lambda pod: smoke_pod.delete(api, pod, grace_seconds=0), keepers)
 
 
 def _on(names: Collection[str], pods: list[Object]) -> list[Object]:

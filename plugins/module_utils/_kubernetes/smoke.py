@@ -17,6 +17,7 @@ from .reading import POLLING, add_pods, check_names, read
 from .smoke_pod import node_of
 
 _SEE_KUBELET = "See `journalctl -u kubelet` there."
+_UNREGISTERED = failure("Its kubelet has not registered.", _SEE_KUBELET)
 _SEE_PLUGIN = "See the device plugin's pod there, and whether it selects this node."
 
 
@@ -30,7 +31,7 @@ class Prover:
         self._api = api
         self._options = options
         self._wanted: dict[str, Mapping[str, Any]] = dict(options["wanted"])
-        self._pods = f"/api/v1/namespaces/{options['namespace']}/pods"
+        self._pods = smoke_pod.folder(options["namespace"])
         self._dra_version = ""
         self.details: dict[str, str] = {}
         self.speeds: dict[str, measurement.Measurement] = {}
@@ -109,7 +110,7 @@ class Prover:
 
     def _judge(self, name: str, node: Node | None, pod: Object | None) -> None:
         if node is None:
-            self.pending[name] = failure("Its kubelet has not registered.", _SEE_KUBELET)
+            self.pending[name] = _UNREGISTERED
             return
         in_the_way = [found.summary() for found in node.gpu_users]
         if came := {job["id"]: job for job in (*(found.summary() for found in node.intruders), *in_the_way)}:
@@ -136,7 +137,7 @@ class Prover:
     def _awaited(self, node: Node) -> dict[str, str] | None:
         stale_boot = self._wanted[node.name].get("rebooted_from")
         if not node.registered:
-            return failure("Its kubelet has not registered.", _SEE_KUBELET)
+            return _UNREGISTERED
         if stale_boot and node.status("nodeInfo").get("bootID") == stale_boot:
             return failure("Its kubelet has not come back since the reboot.", _SEE_KUBELET)
         if not node.ready:
@@ -161,10 +162,8 @@ class Prover:
 
     def _start_pod(self, node: Node) -> None:
         wanted = self._wanted[node.name]
-        by_claim = smoke_pod.needs_claim(node, wanted)
-        made = self._api.call("POST", self._pods, smoke_pod.describe(node.name, wanted, self._options, by_claim), [409])
-        if by_claim and made.ok:
-            devices.claim(self._api, self._dra_version, made.body, wanted["limits"][WHOLE_GPU])
+        pod = smoke_pod.describe(node.name, wanted, self._options, smoke_pod.needs_claim(node, wanted))
+        smoke_pod.start(self._api, self._options["namespace"], pod, wanted, self._dra_version)
 
     def _judge_pod(self, name: str, pod: Object) -> None:
         status = pod["status"]

@@ -8,6 +8,7 @@ from typing import Any, Mapping
 from ansible.module_utils.common.dict_transformations import dict_merge
 
 from .._errors import FleetError
+from . import devices
 from .amounts import WHOLE_GPU
 from .api import Api, Object
 from .nodes import Node
@@ -62,9 +63,23 @@ def needs_claim(node: Node, wanted: Mapping[str, Any]) -> bool:
     return bool(node.devices) and not is_by_plugin and list(wanted["limits"]) == [WHOLE_GPU]
 
 
+def folder(namespace: str) -> str:
+    return f"/api/v1/namespaces/{namespace}/pods"
+
+
+def start(api: Api, namespace: str, pod: Object, wanted: Mapping[str, Any], dra_version: str) -> str:
+    """Make the pod, and its claim if it is by claim. Returns its name."""
+    name: str = pod["metadata"]["name"]
+    made = api.call("POST", folder(namespace), pod, also=[409])  # 409: we made it, and the answer was lost.
+    if {"name": "gpus", "resourceClaimName": name} in pod["spec"].get("resourceClaims", ()):
+        found = made if made.ok else api.call("GET", f"{folder(namespace)}/{name}")
+        devices.claim(api, dra_version, found.body, wanted["limits"][WHOLE_GPU])
+    return name
+
+
 def delete(api: Api, pod: Object, grace_seconds: int = 1) -> None:
-    path = "/api/v1/namespaces/{namespace}/pods/{name}".format_map(pod["metadata"])
-    api.delete(path, pod["metadata"]["uid"], gracePeriodSeconds=grace_seconds)
+    metadata = pod["metadata"]
+    api.delete(f"{folder(metadata['namespace'])}/{metadata['name']}", metadata["uid"], gracePeriodSeconds=grace_seconds)
 
 
 def _mapping(container: object) -> Object:

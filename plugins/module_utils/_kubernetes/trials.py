@@ -40,7 +40,7 @@ class Trials:
     def __init__(self, api: Api, options: Mapping[str, Any]) -> None:
         self._api = api
         self._options = options
-        self._pods = f"/api/v1/namespaces/{options['namespace']}/pods"
+        self._pods = smoke_pod.folder(options["namespace"])
         self._nodes: dict[str, Node] = {}
         self._dra_version = ""
 
@@ -78,10 +78,8 @@ class Trials:
         floor = self._options["acceptance_floor"] if is_across else None
 
         def start(group: list[str], name: str) -> str:
-            made = self._api.call("POST", self._pods, self._describe(group, name, is_across)).body
-            if self._by_claim(name):
-                devices.claim(self._api, self._dra_version, made, self._wanted(name)["limits"][WHOLE_GPU])
-            return str(made["metadata"]["name"])
+            pod = self._describe(group, name, is_across)
+            return smoke_pod.start(self._api, self._options["namespace"], pod, self._wanted(name), self._dra_version)
 
         output = self._log if is_across else lambda pod: smoke_pod.last_message(pod["status"])
         gangs = [Gang(list(group), timeout, floor, start, output, lost(group, self._why_not)) for group in groups]
@@ -123,9 +121,6 @@ class Trials:
         count = _whole_gpus(self._nodes[name])
         return dict((self._options["wanted"] or {}).get(name, {"gpus": count, "limits": {WHOLE_GPU: count}}))
 
-    def _by_claim(self, name: str) -> bool:
-        return smoke_pod.needs_claim(self._nodes[name], self._wanted(name))
-
     def _describe(self, group: list[str], name: str, is_across: bool) -> Object:
         options, wanted = self._options, self._wanted(name)
         if is_across:
@@ -135,7 +130,7 @@ class Trials:
             options["deadline"] *= 1 if name == group[0] else 2
         else:
             options = {**options, "deadline": options["timeout"]}
-        pod = smoke_pod.describe(name, wanted, options, self._by_claim(name))
+        pod = smoke_pod.describe(name, wanted, options, smoke_pod.needs_claim(self._nodes[name], wanted))
         if not options["marker"]:
             usual = (taint["key"] for taint in self._nodes[name].taints if taint["key"] not in hold.KEYS)
             pod["spec"].update(_YIELDING, tolerations=[{"key": key, "operator": "Exists"} for key in {*usual}])

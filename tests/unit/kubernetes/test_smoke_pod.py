@@ -1,6 +1,7 @@
 """Proving a node, while DaemonSets come and other controllers and pods act on it."""
 
 import pytest
+from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes.api import Reply
 from standins.api_server import NODES
 
 N1 = f"{NODES}/n1"
@@ -107,3 +108,18 @@ def test_a_pod_of_an_earlier_node_of_that_name_did_not_get_on(api, node_made, is
     api.objects["/api/v1/nodes/n1"]["metadata"]["creationTimestamp"] = node_made
     api.add_pod("old", "n1", "batch/v1 Job", metadata={"creationTimestamp": "2100-01-01T00:00:00Z"})
     assert ("n1" in api.prove().intruders) == is_named
+
+
+def test_a_pod_whose_answer_was_lost_still_gets_its_claim(api):
+    api.patch(f"{NODES}/n1", {"status": {"allocatable": None}})
+    api.add_slice("n1", "gpu", "gpu")
+    api.change(markers={"n1": {"text": api.JOINING}})
+    send = api._send
+
+    def losing(method, url, body):
+        reply = send(method, url, body)
+        return Reply(0, "timed out") if url.endswith("/pods") and reply.status == 201 else reply
+
+    api._send = losing
+    api.prove()
+    assert [path.rpartition("/")[2] for path in api.objects if "/resourceclaims/" in path] == api.pods != []
