@@ -91,8 +91,10 @@ def preflight(settings: Settings, host: Host, *, check_mode: bool = False) -> di
     names, under_load = selection.selected(settings), set(selection.GROUPS["active"])
     checks = _run(node, names - under_load)
     tested = _run(node, names & under_load, _obstacle_to_active_checks(settings, checks, check_mode))
+    latest = node
     if any(check["status"] != "skip" for check in tested):
-        fresh = {check["name"]: check for check in _run(Node(host, settings), names & _AGAIN_AFTER_LOAD)}
+        latest = Node(host, settings)
+        fresh = {check["name"]: check for check in _run(latest, names & _AGAIN_AFTER_LOAD)}
         checks = [fresh.get(check["name"], check) for check in checks]
     checks += tested
 
@@ -102,7 +104,7 @@ def preflight(settings: Settings, host: Host, *, check_mode: bool = False) -> di
         "checks": checks,
         "gpus": [gpu.describe() for gpu in node.driver.gpus],
         "profile": profile_of(node),
-        "xids": xid.tally(node) if any(one["name"] == "xid" and one["status"] != "skip" for one in checks) else {},
+        "xids": xid.tally(latest) if any(one["name"] == "xid" and one["status"] != "skip" for one in checks) else {},
     }
     blocking = selection.blocking(checks, settings)
     if blocking:

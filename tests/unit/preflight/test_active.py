@@ -47,3 +47,9 @@ def test_nothing_is_started_when_it_should_not_be(bench, faults, options):
 def test_errors_that_the_load_brings_out_are_caught(bench):
     break_memory = ["/bin/sed", "-i", "s/^1.ecc_errors=.*/1.ecc_errors=0 2 0 2/", str(bench.root / "nvml.conf")]
     assert bench.run(active_command=break_memory).problems == {"ecc": "fail"}
+
+
+def test_an_xid_that_the_load_brings_out_is_returned_for_the_history(bench):
+    line = "4,9999,1,-;NVRM: Xid (PCI:0000:3b:00): 48, pid=1, name=burn, DBE"
+    result = bench.run(active_command=["/bin/sh", "-c", f"echo '{line}' >>{bench.root}/dev/kmsg"])
+    assert (result.problems, [one["code"] for one in result["xids"].get("logged", ())]) == ({"xid": "fail"}, [48])
