@@ -5,16 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ..module_utils._errors import FleetError, despite_failures, raise_failures
-from ._action import FleetAction
-from ._kubernetes import connection
-from .platform import Failures, Member, Site, Survey
-
-
-def read_nodes(action: FleetAction, settings: Mapping[str, Any]) -> dict[str, Any]:
-    asked = {name: settings[f"kubernetes_{name}"] for name in ("pool_label", "pod_rules")}
-    asked["group"] = settings["group"]
-    return dict(action.require("kubernetes_cluster_info", {**connection(settings), **asked})["nodes"])
+from ..module_utils._errors import FleetError
+from ._kubernetes import read_to_select
+from .platform import Failures, Site, Survey
 
 
 def gpu_count(candidate: Mapping[str, Any]) -> int | None:
@@ -40,24 +33,13 @@ def sift(names: Iterable[str], attempt: Callable[[list[str]], object]) -> Failur
     return failures
 
 
-def by_node(call: Callable[[], dict[str, Any]], failures: Failures) -> dict[str, Any]:
-    """The call's result. Its failures by node are collected, so that the other nodes go on."""
-    result = despite_failures(call)
-    failures.update(result.get("failures", {}))
-    return result
-
-
-def conclude(failures: Failures, **result: Any) -> dict[str, Any]:
-    return raise_failures({**result, "failures": failures})
-
-
 class Extension:
     """A survey of Kubernetes on its way through the layers above. As a context, it turns an error into a warning
     in the workflows that need nothing of those layers.
     """
 
     def __init__(self, site: Site, survey: Survey) -> None:
-        self.action, self.settings, self.needs, self.survey = site.action, site.settings, site.needs, survey
+        self.site, self.needs, self.survey = site, site.needs, survey
         self.may_settle = site.needs.enrolls and not site.check_mode
 
     def add_remnants(self, names: Iterable[str]) -> None:
@@ -68,8 +50,9 @@ class Extension:
 
     def read_again(self) -> None:
         """After other work on the cluster has ended."""
-        self.survey.records = read_nodes(self.action, self.settings)
-        self.survey.members = {name: Member.from_dict(node) for name, node in self.survey.records.items()}
+        found = read_to_select(self.site)
+        fresh = Survey.of({"members": found["nodes"], "demand": found.get("demand")})
+        self.survey.records, self.survey.members, self.survey.demand = fresh.records, fresh.members, fresh.demand
 
     def __enter__(self) -> Extension:
         return self

@@ -1,4 +1,4 @@
-"""What the Kubernetes actions share."""
+"""A run's settings as calls of the Kubernetes modules."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import Any
 
 from ..module_utils._errors import FleetError
 from . import _duration
+from .platform import Site
 
 
 def connection(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -14,13 +15,48 @@ def connection(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {"kubeconfig": settings["kubeconfig"], "context": settings["kubernetes_context"]}
 
 
+def options(settings: Mapping[str, Any], *names: str) -> dict[str, Any]:
+    """Those that a variable fleet_kubernetes_NAME sets."""
+    return {name: settings[f"kubernetes_{name}"] for name in names}
+
+
+def locking(site: Site) -> dict[str, Any]:
+    return {"actor": site.actor, "lock_timeout": site.settings["lock_timeout"], **options(site.settings, "namespace")}
+
+
+def call(site: Site, module: str, **given: Any) -> dict[str, Any]:
+    return site.run(module, **connection(site.settings), **given)
+
+
+def read(site: Site, **given: Any) -> dict[str, Any]:
+    usual = options(site.settings, "pool_label", "pod_rules", "usual_taints")
+    return call(site, "kubernetes_cluster_info", group=site.settings["group"], **usual, **given)
+
+
+def read_to_select(site: Site, **given: Any) -> dict[str, Any]:
+    """With what spares a node from being picked as idle."""
+    return read(site, volumes=site.needs.picks_idle, demand=site.needs.demand or None, **given)
+
+
+def drain(site: Site, names: list[str], **given: Any) -> dict[str, Any]:
+    return call(site, "kubernetes_drain", nodes=names, **options(site.settings, "pod_rules"), **given)
+
+
+def create_nodes(site: Site, names: list[str], **given: Any) -> dict[str, Any]:
+    marker = {"actor": site.actor, "reason": site.settings["reason"]}
+    return call(site, "kubernetes_node", nodes=names, state="present", **marker, **given)
+
+
+def delete_nodes(site: Site, names: list[str]) -> dict[str, Any]:
+    return call(site, "kubernetes_node", nodes=names, state="absent", **options(site.settings, "pod_rules"))
+
+
 def trial_options(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Those of kubernetes_trials."""
-    names = ("namespace", "pod_rules", "pool_label", "acceptance_image", "acceptance_pod")
     return {
         **connection(settings),
         **{name: settings[f"kubernetes_smoke_{name}"] for name in ("image", "pod")},
-        **{name: settings[f"kubernetes_{name}"] for name in names},
+        **options(settings, "namespace", "pod_rules", "pool_label", "acceptance_image", "acceptance_pod"),
     }
 
 

@@ -20,9 +20,10 @@ def locate(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def extend(layer: Extension, checkout: Mapping[str, Any], copies: list[str]) -> None:
-    found, survey = layer.action.require("kubespray_info", {**checkout, "copies": copies}, secret=True), layer.survey
+    action, survey = layer.site.action, layer.survey
+    found = action.require("kubespray_info", {**checkout, "copies": copies}, secret=True)
     if found["running"] and layer.may_settle:
-        _following.wait_for(layer.action, "kubespray", {**checkout, "nodes": []}, found["running"])
+        _following.wait_for(action, "kubespray", {**checkout, "nodes": []}, found["running"])
         layer.read_again()
     elif found["running"]:
         layer.warn(f"kubespray is at work for {found['running']['holder']}. A run waits for it.")

@@ -13,7 +13,7 @@ from .dev_box import DevBox, Reading, check_nodes_exist, is_labelled
 
 
 def extend(layer: Extension) -> None:
-    dev_box = DevBox(layer.action, layer.settings)
+    dev_box = DevBox(layer.site.action, layer.site.settings)
     reading = _read_settled(layer, dev_box)
     listed, config = reading.local.layout.apply(layout.read), reading.local.services.apply(hived.read)
     members = layer.survey.records

@@ -9,9 +9,10 @@ from typing import Any
 from ...module_utils._fleet.member import IS_ALIVE
 from ...module_utils._kubernetes.nodes import NVLINK_DOMAIN
 from ...module_utils._text import failure
+from .. import _kubernetes
 from .._benchmarking import benchmark
 from .._dev_box import Extension
-from .._kubernetes import connection, trial_options
+from .._kubernetes import call, connection, drain, locking, trial_options
 from .._kubespray import membership, survey
 from .._rounds import Rounds
 from .._waiting import add_evictions, wait_until_empty
@@ -38,6 +39,7 @@ from . import kubernetes_proof, kubernetes_returns, kubernetes_standby, kubernet
 # The usual grace period, and a margin.
 _LINGER_SECONDS = 45
 _FORCE_SECONDS = 300
+_CLOUD_SECONDS = 300
 _HAS_PODS = failure("Its old Node still has pods.", "Move them with drain_nodes, then run again.")
 
 
@@ -54,19 +56,6 @@ def becomes(site: Site, usually: bool = False) -> bool:
     return usually if site.settings["kubernetes_become"] is None else bool(site.settings["kubernetes_become"])
 
 
-def _call(site: Site, module: str, **options: Any) -> dict[str, Any]:
-    return site.run(module, **connection(site.settings), **options)
-
-
-def _locking(site: Site) -> dict[str, Any]:
-    namespace = site.settings["kubernetes_namespace"]
-    return {"actor": site.actor, "namespace": namespace, "lock_timeout": site.settings["lock_timeout"]}
-
-
-def _drain(site: Site, names: list[str], **options: Any) -> dict[str, Any]:
-    return _call(site, "kubernetes_drain", nodes=names, pod_rules=site.settings["kubernetes_pod_rules"], **options)
-
-
 def _local_volumes(site: Site) -> str:
     """A removal or a replacement takes the node's disks with it."""
     if not (site.needs.leaves or site.needs.replaces):
@@ -79,7 +68,7 @@ def plan_emptying(site: Site, nodes: Nodes) -> Change:
     if not (members := [node.name for node in nodes if node.is_member]):
         return Change()
     forces = settings["on_timeout"] == "force" and needs.empties
-    found = _drain(
+    found = drain(
         site,
         members,
         intent="removing" if needs.leaves else "drained",
@@ -94,12 +83,11 @@ def plan_emptying(site: Site, nodes: Nodes) -> Change:
 
 
 def delete_nodes(site: Site, nodes: Nodes) -> Change:
-    rules = site.settings["kubernetes_pod_rules"]
-    return Change.of(_call(site, "kubernetes_node", nodes=nodes.names, state="absent", pod_rules=rules))
+    return Change.of(_kubernetes.delete_nodes(site, nodes.names))
 
 
 def _records(site: Site, nodes: Nodes) -> dict[str, Any]:
-    found = _call(site, "kubernetes_cluster_info", pod_rules=site.settings["kubernetes_pod_rules"])["nodes"]
+    found = _kubernetes.read(site)["nodes"]
     return {name: found[name] for name in nodes.names if name in found}
 
 
@@ -123,9 +111,7 @@ class Kubernetes(Scheduler):
         return plan_emptying(self.site, nodes)
 
     def _change(self, nodes: Nodes, **options: Any) -> dict[str, Any]:
-        return _drain(
-            self.site, nodes.names, markers=nodes.each("marker"), wait=False, **_locking(self.site), **options
-        )
+        return drain(self.site, nodes.names, markers=nodes.each("marker"), wait=False, **locking(self.site), **options)
 
     def close(self, nodes: Nodes) -> Occupancy:
         found = self._change(
@@ -134,13 +120,13 @@ class Kubernetes(Scheduler):
             groups=self.cluster.get("groups"),
             local_volumes=_local_volumes(self.site),
             pool_label=self.settings["kubernetes_pool_label"] or None,
-            **{name: self.settings[f"kubernetes_{name}"] for name in ("delete_emptydir_data", "usual_taints")},
+            **_kubernetes.options(self.settings, "delete_emptydir_data", "usual_taints"),
             **{name: self.settings[name] for name in ("take_over", "max_unavailable")},
         )
         return Occupancy.of(found)
 
     def _waiting(self, nodes: Nodes, *settings: str) -> dict[str, Any]:
-        given = {name: self.settings[f"kubernetes_{name}"] for name in ("pod_rules", *settings)}
+        given = _kubernetes.options(self.settings, "pod_rules", *settings)
         return {**connection(self.settings), "nodes": nodes.names, **given}
 
     def wait(self, nodes: Nodes, seconds: int) -> Occupancy:
@@ -173,7 +159,7 @@ class Kubernetes(Scheduler):
     def _revoke_token(self, nodes: Nodes) -> None:
         """Each node that was given it comes to its proof or to its mark."""
         if self._by_kubeadm and self.needs.joins:
-            _call(self.site, "kubernetes_join_token", nodes=nodes.names, state="absent")
+            call(self.site, "kubernetes_join_token", nodes=nodes.names, state="absent")
 
     def await_driver(self, nodes: Nodes) -> Outcome:
         return kubernetes_proof.run_pods(self.site, nodes, only_wait=True)
@@ -187,7 +173,7 @@ class Kubernetes(Scheduler):
 
     def publish(self, nodes: Nodes) -> Change:
         tags = {node.name: node.facts["tags"] for node in nodes}
-        return Change.of(_call(self.site, "kubernetes_capabilities", nodes=tags))
+        return Change.of(call(self.site, "kubernetes_capabilities", nodes=tags))
 
     plan_publish = publish
 
@@ -199,11 +185,11 @@ class Kubernetes(Scheduler):
     def remember(
         self, name: str, changes: Mapping[str, Any], expected: Mapping[str, Any] | None = None
     ) -> dict[str, Any]:
-        options = {"name": name, "changes": changes, "expected": expected, **_locking(self.site)}
-        return dict(_call(self.site, "kubernetes_notes", **options)["entries"])
+        options = {"name": name, "changes": changes, "expected": expected, **locking(self.site)}
+        return dict(call(self.site, "kubernetes_notes", **options)["entries"])
 
     def shun(self, nodes: Nodes, in_line: Collection[str]) -> None:
-        _call(self.site, "kubernetes_notes", shun={name: name in in_line for name in nodes.names})
+        call(self.site, "kubernetes_notes", shun={name: name in in_line for name in nodes.names})
 
     def units(self, kind: str, survey: Survey) -> dict[str, str]:
         label = NVLINK_DOMAIN if kind.lower() == "nvlink" else kind
@@ -229,7 +215,7 @@ class Kubeadm(Membership):
         return Change()
 
     def brief(self, step: str, nodes: Nodes) -> dict[str, Any]:
-        return {"token": _call(self.site, "kubernetes_join_token", nodes=nodes.names)["token"]}
+        return {"token": call(self.site, "kubernetes_join_token", nodes=nodes.names)["token"]}
 
     def start(self, node: Node, briefing: Mapping[str, Any]) -> HostOutcome:
         registration = self.settings["kubeadm_registration"]
@@ -279,9 +265,6 @@ class Kubespray(Membership):
         with Extension(self.site, found) as extension:
             survey.extend(extension, *self.locate())
 
-    def _membership(self) -> membership.Membership:
-        return membership.Membership(self.site.action, self.settings, self.cluster["kubespray"])
-
     def inspect(self, node: Node) -> HostOutcome:
         address = self.settings["kubespray_ip"] or self.cluster["kubespray"]["ips"].get(node.name, node.address)
         return HostOutcome.of(
@@ -292,10 +275,10 @@ class Kubespray(Membership):
         return Outcome(node_facts=_traits(_records(self.site, nodes)))
 
     def plan_join(self, nodes: Nodes) -> Change:
-        return Change.of(self._membership().plan_join(nodes.as_dicts()))
+        return membership.Workers(self.site).plan_join(nodes.as_dicts())
 
     def join(self, nodes: Nodes) -> Change:
-        return Change.of(self._membership().join(nodes.as_dicts()))
+        return membership.Workers(self.site).join(nodes.as_dicts())
 
     def start(self, node: Node, briefing: Mapping[str, Any]) -> HostOutcome:
         """A kubelet asks for its cloud controller with a taint, but only on a Node that it makes itself."""
@@ -309,11 +292,10 @@ class Kubespray(Membership):
     def confirm(self, nodes: Nodes) -> Outcome:
         if not (names := [node.name for node in nodes if node.facts["has_cloud"]]):
             return Outcome()
-        marker = {"actor": self.site.actor, "reason": self.settings["reason"]}
-        return Outcome.of(_call(self.site, "kubernetes_node", nodes=names, cloud_timeout=300, **marker))
+        return Outcome.of(_kubernetes.create_nodes(self.site, names, cloud_timeout=_CLOUD_SECONDS))
 
     def plan_leave(self, nodes: Nodes) -> Change:
-        return Change.of(self._membership().plan_leave(nodes.names, plan_emptying(self.site, nodes).failures))
+        return membership.Workers(self.site).plan_leave(nodes.names, plan_emptying(self.site, nodes).failures)
 
     def leave(self, nodes: Nodes) -> Change:
-        return Change.of(self._membership().leave(nodes.names))
+        return membership.Workers(self.site).leave(nodes.names)

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...module_utils._errors import FleetError
 from ...module_utils._text import some
-from .._kubernetes import connection, driver_timeout
+from .._kubernetes import driver_timeout, read_to_select
 from ..platform import Needs, Site, Survey
 
 
@@ -18,15 +18,10 @@ def read(site: Site, by_kubeadm: bool, may_bring_drivers: bool) -> Survey:
     driver_timeout(settings)
     permissions, namespace = _permissions(needs, settings, joins), settings["kubernetes_namespace"]
     proves = f"create pods in {namespace}" in permissions
-    found = site.run(
-        "kubernetes_cluster_info",
-        **connection(settings),
-        **{name: settings[f"kubernetes_{name}"] for name in ("pool_label", "pod_rules", "usual_taints")},
-        group=settings["group"],
+    found = read_to_select(
+        site,
         permissions=permissions,
         dra_permissions=[f"create resourceclaims.resource.k8s.io in {namespace}"] * proves,
-        volumes=needs.picks_idle,
-        demand=needs.demand or None,
         discovery=joins or (by_kubeadm and needs.leaves),
     )
     cluster, nodes = found["cluster"], found["nodes"]

@@ -8,7 +8,7 @@ from typing import Any
 from .._action import retry_on_conflict
 from .._dev_box import Extension
 from .._pai import dev_box, survey
-from .._pai.membership import Membership
+from .._pai.enrollment import Enrollment
 from ..platform import Change, Nodes, Platform, Registry, Site, Survey
 from .kubernetes import Kubernetes, Kubespray, becomes
 
@@ -29,12 +29,9 @@ class PaiFiles(Registry):
             survey.extend(extension)
 
     def enroll(self, nodes: Nodes) -> Change:
-        return Change.of(retry_on_conflict(lambda: self._files().enroll(nodes.as_dicts())))
+        return retry_on_conflict(lambda: Enrollment(self.site).enroll(nodes.as_dicts()))
 
     def withdraw(self, nodes: Nodes) -> Change:
-        return Change.of({**retry_on_conflict(lambda: self._files().withdraw(nodes.as_dicts())), "restarts": True})
+        return retry_on_conflict(lambda: Enrollment(self.site).withdraw(nodes.as_dicts()))
 
     plan_enroll, plan_withdraw = enroll, withdraw
-
-    def _files(self) -> Membership:
-        return Membership(self.site.action, self.settings)

@@ -77,7 +77,7 @@ class Site(Action):
         return {"cluster": cluster, "denied": [], "nodes": self.nodes}
 
     def kubernetes_drain(self, **_):
-        return {}
+        return {"failures": {}}
 
     def kubernetes_node(self, nodes, state, **_):
         if not self._task.check_mode:
@@ -98,14 +98,14 @@ class Site(Action):
         return {"backups": []}
 
     def kubespray(self, nodes, state=None, job=None, allow_unreachable=(), reset=True, **_):
-        result = {"changed": True, "not_reset": list(allow_unreachable if reset else nodes)}
+        result = {"changed": True, "failures": {}, "not_reset": list(allow_unreachable if reset else nodes)}
         if not job:
             return result
         self.calls.append(f"kubespray {state} {' '.join(nodes)}" if job["start"] else "wait for kubespray")
         for name in set(nodes) - self.failing if state == "present" and self.does_its_work else ():
             self.nodes[name]["registered"] = True
         if failing := self.failing.intersection(nodes):
-            result = FleetError.for_nodes(dict.fromkeys(failing, FAILURE), **result).as_result()
+            result = FleetError.for_nodes(**{**result, "failures": dict.fromkeys(failing, FAILURE)}).as_result()
         return {"progress": [], "log": "", "result": result}
 
     def paictl_info(self, **_):
@@ -122,7 +122,7 @@ class Site(Action):
         return {"progress": [], "log": "", "result": {"changed": True, "notes": ["Finished."]}}
 
     def parts(self, workflow="add"):
-        needs, cluster = PLAYBOOKS[workflow].needs(SETTINGS), {"kubespray": {"checkout": {}, "copies": []}}
+        needs, cluster = PLAYBOOKS[workflow].needs(self.settings), {"kubespray": {"checkout": {}, "copies": []}}
         return openpai.platform(platform.Site(self, self.settings, needs, "ann", self.is_planning, cluster))
 
     def survey(self, workflow="add"):
@@ -148,9 +148,7 @@ def site():
 
 
 def failures(call, *arguments):
-    with pytest.raises(FleetError) as error:
-        call(*arguments)
-    return {name: f"{found['cause']} {found['remedy']}" for name, found in error.value.result["failures"].items()}
+    return {name: f"{found['cause']} {found['remedy']}" for name, found in call(*arguments)["failures"].items()}
 
 
 def test_the_survey_finds_what_is_half_done_in_two_more_module_runs(site):
@@ -438,6 +436,33 @@ def test_a_node_that_was_deleted_during_the_join_and_registered_open_is_closed(s
         site.nodes["gpu04"].update(open=True, lifted="gpufleet/1 joining: ann")
         return result
 
-    site.kubespray, site.kubernetes_drain = deleted_meanwhile, lambda nodes, **_: closed.extend(nodes) or {}
+    site.kubespray, site.kubernetes_drain = (
+        deleted_meanwhile,
+        lambda nodes, **_: closed.extend(nodes) or {"failures": {}},
+    )
     result = site.do("join", candidates(3, 4))
     assert (closed, result.get("intruders")) == (["gpu03"], {"gpu03": pods})
+
+
+def test_such_a_node_is_closed_even_if_kubespray_fails_for_it(site):
+    scale, closed = site.kubespray, []
+
+    def deleted_meanwhile(nodes, **options):
+        site.nodes["gpu03"].update(open=True, lifted="", registered=True)
+        return scale(nodes, **options)
+
+    site.kubespray, site.kubernetes_drain = (
+        deleted_meanwhile,
+        lambda nodes, **_: closed.extend(nodes) or {"failures": {}},
+    )
+    site.failing = {"gpu03"}
+    assert (list(failures(site.do, "join", candidates(3))), closed) == (["gpu03"], ["gpu03"])
+
+
+def test_the_reading_after_a_wait_for_kubespray_spares_and_counts_nodes_as_the_first_did(site):
+    read, asked = site.kubernetes_cluster_info, []
+    site.kubernetes_cluster_info = lambda **options: asked.append(options) or read()
+    site.running = {"id": "j", "holder": "ann"}
+    site.settings = {**SETTINGS, "idle": True, "kubernetes_usual_taints": ["team"]}
+    site.survey("remove")
+    assert [(options.get("volumes"), options.get("usual_taints")) for options in asked] == [(True, ["team"])] * 2
