@@ -52,7 +52,7 @@ class Site(Machines, action.Action):
         # Called before each module runs.
         self.meanwhile = lambda module: None
         self.records = {"cluster_arn": Cluster.arn, "addresses": {}, "controller_group": "", "login_group": ""}
-        self._lock = Lock(str(folder / "lock"), 0, "ann")
+        self._folder, self._lock = str(folder), Lock(str(folder / "lock"), 0, "ann")
 
     def start(self, node):
         name = f"ip-{node.address.replace('.', '-')}"
@@ -94,7 +94,7 @@ class Site(Machines, action.Action):
         self.update(names, state.partition("=")[2], reason.partition("=")[2])
 
     def config(self):
-        return {"SlurmctldParameters": ""}
+        return {"SlurmctldParameters": "", "StateSaveLocation": self._folder}
 
     def occupy(self, name):
         self.slurm[name].jobs.append(Job("7", "RUNNING", "bob", "", [name], []))
@@ -109,6 +109,7 @@ class Site(Machines, action.Action):
         if module == "slurm_drain":
             given = {key: options[key] for key in options.keys() & {"intent", "reason", "take_over", "markers"}}
             request = drain.Request(options["nodes"], options.get("state", "drained"), Marking("ann", **given))
+            request.waits_for_save = options.get("wait_for_save", True)
             return drain.run(self, self._lock, request, False)
         if module == "hyperpod_controller" and "pause" in options:
             paused = options["pause"]["partitions"] * self.has_waiting_jobs

@@ -39,6 +39,12 @@ options:
     description: Wait until the nodes are empty, and show the jobs that are left every 20 seconds.
     type: bool
     default: true
+  wait_for_save:
+    description:
+      - Wait until slurmctld has saved a new drain, so that it outlasts a crash. A busy one takes up to five seconds.
+      - Where C(StateSaveLocation) cannot be read, this always takes seven.
+    type: bool
+    default: true
   timeout:
     description: How long to wait, in seconds or as text such as V(90m). Then the task fails, and the nodes stay closed.
     type: raw
@@ -113,6 +119,7 @@ ARGUMENT_SPEC = {
     "wait": {"type": "bool", "default": True},
     "timeout": {"type": "raw", "default": 3600},
     "state": {"type": "str", "choices": ["drained", "down", "resumed"], "default": "drained"},
+    "wait_for_save": {"type": "bool", "default": True},
     "force": {"type": "bool", "default": False},
     "max_unavailable": {"type": "raw"},
     "groups": {"type": "dict"},
@@ -126,6 +133,7 @@ def change(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         marking=marking.Marking(**marking.options_of(params)),
         force=params["force"],
         budget=None if params["max_unavailable"] in (None, "") else Budget(params["max_unavailable"], params["groups"]),
+        waits_for_save=params["wait_for_save"],
     )
     return drain.run(client.Slurm(params["prefix"]), lock.Lock.from_params(params), request, check_mode)
 

@@ -1,7 +1,12 @@
 """A controller in this process, under the product's own client. It does what slurmctld's source does to a node."""
 
+import copy
+import shutil
 import subprocess
+import tempfile
+import weakref
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.client import Slurm
 
@@ -35,6 +40,18 @@ class Controller(Slurm):
         self.settings = dict.fromkeys(("SlurmctldParameters", "SuspendProgram", "SuspendExcNodes", "SuspendExcParts"))
         # Called before each command, as the scheduler goes on working between any two.
         self.meanwhile = lambda command: None
+        self._folder = self.settings["StateSaveLocation"] = tempfile.mkdtemp()
+        weakref.finalize(self, shutil.rmtree, self._folder)
+        # As one does that has saved nothing for five seconds.
+        self.saves_at_once = True
+        self.save()
+
+    def save(self):
+        self._saved = copy.deepcopy(self.machines)
+        Path(self._folder, "node_state").write_text(f"{len(self.commands)} {self.machines}")
+
+    def crash(self):
+        self.machines = copy.deepcopy(self._saved)
 
     def start_job(self, *names, **more):
         """As the scheduler would: not on a node that is drained or reserved. Returns the job's id if it starts."""
@@ -59,6 +76,8 @@ class Controller(Slurm):
             printed = getattr(self, f"_show_{words[1]}")(*words[2:])
         else:
             printed = getattr(self, f"_{words[0]}")(dict(word.split("=", 1) for word in words if "=" in word)) or ""
+            if self.saves_at_once:
+                self.save()
         return subprocess.CompletedProcess([name, *arguments], 0, printed, "")
 
     def _queue(self, restarts):

@@ -8,6 +8,7 @@ from typing import Any, Container, Iterable
 
 from .._errors import FleetError, raise_failures
 from .._fleet.budget import Budget
+from .._fleet.marker import intent_of
 from .._fleet.marking import Marking
 from .._fleet.member import describe_jobs
 from .._lock import Lock
@@ -16,7 +17,8 @@ from . import booking, holds, reservation, unproven
 from .client import Slurm
 from .model import POWERING_UP, Node, pick
 from .refusals import closed_by_another, invalid_registration, recovering
-from .waiting import busy_nodes
+from .saving import NextSave
+from .waiting import OPENED, busy_nodes
 
 
 @dataclass
@@ -26,6 +28,7 @@ class Request:
     marking: Marking
     force: bool = False
     budget: Budget | None = None
+    waits_for_save: bool = True
 
     def lost(self, nodes: dict[str, Node]) -> dict[str, dict[str, str]]:
         """The nodes that are not held as the caller expects."""
@@ -125,6 +128,8 @@ def run(slurm: Slurm, lock: Lock, request: Request, check_mode: bool) -> dict[st
         lost = request.lost(before)
         planned = plan(before, request, lost)
         going_on = request.select(before, planned.failures)
+        unsaved = [name for name, reason in planned.drain.items() if _must_be_saved(before[name], reason)]
+        save = NextSave(slurm) if unsaved and request.waits_for_save else None
         current = reservation.take_back(slurm, before, going_on, request.marking.actor)
         restarts = slurm.restarts() if request.force and any(node.jobs for node in going_on) else {}
         applied, after = _apply(slurm, current, request, planned.failures) if planned.changed else (planned, current)
@@ -132,7 +137,17 @@ def run(slurm: Slurm, lock: Lock, request: Request, check_mode: bool) -> dict[st
         # Its drain, or its opening, takes the place of a booking.
         planned.vouched += booking.cancel(slurm, (node for node in going_on if node.name not in planned.failures))
         ended = _ended(slurm, [current[name] for name in applied.down], restarts) if restarts else {}
+    if save and (unsaved := [name for name in unsaved if name not in planned.failures]):
+        save.wait(after[name].reason for name in unsaved)
+        after = slurm.nodes()
+        still_here = (after[name] for name in unsaved if name in after)
+        planned.failures.update({node.name: OPENED for node in still_here if not (node.closed or node.proving)})
     return _result(planned, before, after, request, ended)
+
+
+def _must_be_saved(node: Node, reason: str) -> bool:
+    """Reservations have a file of their own, so a smoke job's may be saved as gone before its drain is saved."""
+    return not node.closed or (node.intent == "joining" and intent_of(reason) != "joining")
 
 
 def _apply(

@@ -12,10 +12,11 @@ from .._errors import FleetError
 from .._lock import Lock
 from .._polling import Polling
 from .._text import some
-from . import features, live, pending
+from . import features, live, pending, unproven
 from .client import Slurm
 from .model import Node
 from .pending import Pending, Reload
+from .saving import NextSave
 
 _UNIT = "slurmctld"
 # Under the default SlurmctldTimeout of 120 s, after which a backup takes over.
@@ -134,7 +135,8 @@ def _difference(nodes: Mapping[str, Node], reload: Reload) -> str:
 
 
 def _confirm(slurm: Slurm, note: Pending, reload: Reload) -> list[str]:
-    slurm.update(reload.joining, "DRAIN", reload.marker)
+    if reload.joining:
+        _close(slurm, reload.joining, reload.marker)
     lost = live.restore(slurm, live.Snapshot(**reload.live), reload.joins)
     for host, services in reload.behind.items():
         note.behind[host] = sorted({*note.behind.get(host, []), *services})
@@ -145,6 +147,14 @@ def _confirm(slurm: Slurm, note: Pending, reload: Reload) -> list[str]:
     note.reload = None
     note.save()
     return lost
+
+
+def _close(slurm: Slurm, names: list[str], marker: str) -> None:
+    """Once its slurmd starts, nothing but this drain keeps jobs off a static node."""
+    unproven.note(dict.fromkeys(names, marker), slurm.nodes())
+    save = NextSave(slurm)
+    slurm.update(names, "DRAIN", marker)
+    save.wait([marker])
 
 
 def _roll_back(slurm: Slurm, note: Pending, reload: Reload, restart: bool) -> list[str]:

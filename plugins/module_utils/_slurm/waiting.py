@@ -8,7 +8,7 @@ from .._text import failure
 from .client import Slurm
 from .model import Node, pick
 
-_OPENED = {
+OPENED = {
     **failure(
         "Somebody opened it while it was draining, or slurmctld crashed before it had saved the drain.",
         "Find out which; running again drains it anew.",
@@ -31,5 +31,5 @@ def wait_until_empty(slurm: Slurm, names: list[str], seconds: float) -> dict[str
     return {
         "changed": False,
         "busy": busy_nodes(still_closed),
-        "failures": dict.fromkeys(sorted(set(names) - {node.name for node in still_closed}), _OPENED),
+        "failures": dict.fromkeys(sorted(set(names) - {node.name for node in still_closed}), OPENED),
     }

@@ -101,7 +101,8 @@ class Slurm(Scheduler):
             self._run("slurm_smoke_test", nodes=[], **job)
 
     def _drain(self, **options: Any) -> None:
-        self._run("slurm_drain", **self._marking, **options)
+        # Meanwhile the next node could arrive open. The next look finds a drain that was lost.
+        self._run("slurm_drain", wait_for_save=False, **self._marking, **options)
 
     def fence(self, names: Sequence[str]) -> None:
         self._run("hyperpod_controller", fence=list(names), **self._locking)

@@ -34,7 +34,7 @@ def test_a_completing_job_holds_the_nodes_that_it_has_already_cleaned_up(slurm, 
     slurm.jobs = {str(number): Job("COMPLETING", ["n2"]) for number in range(10, 10 + others)}
     slurm.jobs["7"] = Job("COMPLETING", ["n1", "n2"], cleaning=["n2"])
     assert [job["id"] for job in change(slurm)["busy"]["n1"]] == ["7"]
-    assert sum(" job" in command for command in slurm.commands) == 2
+    assert sum(" job" in command for command in slurm.commands) == 3
 
 
 @pytest.mark.parametrize("state", ["SPECIAL_EXIT", "REQUEUE_HOLD", "RESV_DEL_HOLD", "REQUEUE_FED", "REQUEUED"])

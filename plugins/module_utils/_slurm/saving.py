@@ -1,0 +1,34 @@
+"""Waits for slurmctld to save a drain. One that is killed before then comes back with the node open."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Iterable
+
+from .._polling import Polling
+from .client import Slurm
+
+# It saves at once, unless it has done so within five seconds. It then looks again each second.
+_SECONDS = 7
+
+
+class NextSave:
+    """Made before the drain."""
+
+    def __init__(self, slurm: Slurm) -> None:
+        self._path = Path(slurm.config()["StateSaveLocation"], "node_state")
+        self._before = self._read()
+
+    def _read(self) -> bytes:
+        try:
+            return self._path.read_bytes()
+        except OSError:  # It is being replaced, or this user or host cannot see it. Then only the time tells.
+            return b""
+
+    def wait(self, reasons: Iterable[str]) -> None:
+        """The file's layout changes with each release, but it always holds a reason as plain text."""
+        wanted = {reason.encode() for reason in reasons}
+        for _ in Polling(0.02, growth=2, longest_pause=0.25).rounds(_SECONDS):
+            saved = self._read()
+            if saved not in (b"", self._before) and all(reason in saved for reason in wanted):
+                return

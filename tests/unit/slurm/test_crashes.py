@@ -1,0 +1,109 @@
+"""A slurmctld that is killed comes back with the state that it last saved, which can be five seconds old."""
+
+from types import SimpleNamespace
+
+import pytest
+from ansible_collections.gpufleet.cluster.plugins.module_utils import _files, _lock, _polling
+from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import despite_failures
+from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.marking import Marking
+from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import drain, holds, pending, reconfigure
+from standins.slurmctld import Controller, Node
+
+JOINING = "gpufleet/1 joining: me"
+
+
+class Busy(Controller):
+    """It has just saved, and does so again once `saves_at` seconds have been slept."""
+
+    def __init__(self, lock_file):
+        super().__init__("n1", "n2")
+        self.lock_file, self.lock = lock_file, _lock.Lock(lock_file, 0, "me")
+        self.saves_at_once, self.saves_at, self.now = False, 5, 0
+        self.asleep = lambda: None
+
+    def sleep(self, seconds):
+        self.asleep()
+        self.now += seconds
+        if self.now >= self.saves_at:
+            self.save()
+
+    def change(self, state="drained", waits_for_save=True, **marking):
+        request = drain.Request(["n1"], state, Marking("me", **marking), waits_for_save=waits_for_save)
+        return despite_failures(lambda: drain.run(self, self.lock, request, False))
+
+    def controllers(self):
+        return {"ctl": True}
+
+    def _reconfigure(self, _given):
+        self.machines["n3"] = Node()
+        self.save()
+
+
+@pytest.fixture
+def slurm(tmp_path, monkeypatch):
+    monkeypatch.setattr(pending, "PATH", tmp_path / "pending.json")
+    busy = Busy(str(tmp_path / "lock"))
+    monkeypatch.setattr(_polling, "time", SimpleNamespace(monotonic=lambda: busy.now, sleep=busy.sleep))
+    return busy
+
+
+@pytest.mark.parametrize("state", ["drained", "down"])
+def test_a_drain_that_was_reported_outlasts_a_crash_and_is_waited_for_without_the_lock(slurm, state):
+    holders = set()
+    slurm.asleep = lambda: holders.add(_lock.holder(slurm.lock_file))
+    slurm.change(state)
+    slurm.crash()
+    assert (slurm.start_job("n1"), holders) == (None, {""})
+
+
+def test_a_save_from_just_before_the_drain_does_not_count(slurm):
+    slurm.meanwhile = lambda command: "State=DRAIN" in command and slurm.start_job("n2") and slurm.save()
+    slurm.change()
+    slurm.crash()
+    assert slurm.nodes()["n1"].closed
+
+
+def test_the_same_reason_on_another_node_does_not_count(slurm):
+    slurm.update(["n2"], "DRAIN", "gpufleet/1 drained: me")
+    slurm.save()
+    slurm.change()
+    slurm.crash()
+    assert slurm.nodes()["n1"].closed
+
+
+def test_a_crash_before_the_save_fails_the_node(slurm):
+    slurm.asleep = slurm.crash
+    assert "slurmctld crashed" in slurm.change()["failures"]["n1"]["cause"]
+
+
+def test_a_user_who_cannot_read_the_state_waits_for_as_long_as_a_save_can_take(slurm, tmp_path):
+    slurm.settings["StateSaveLocation"] = str(tmp_path / "elsewhere")
+    assert not slurm.change()["failures"]
+    slurm.crash()
+    assert (slurm.nodes()["n1"].closed, slurm.now < 10) == (True, True)
+
+
+def test_a_verdict_closes_a_node_whose_reservation_alone_was_saved_as_gone(slurm):
+    slurm.update(["n1"], "DRAIN", JOINING)
+    slurm.change(intent="failed", relabel=True)
+    slurm.crash()
+    assert slurm.nodes()["n1"].intent == "failed"
+
+
+def test_nothing_waits_for_a_quiet_controller_a_new_reason_an_opening_or_when_told_not_to(slurm):
+    slurm.change(waits_for_save=False)
+    slurm.change(reason="fan")
+    slurm.change("resumed")
+    slurm.saves_at_once = True
+    slurm.change()
+    assert slurm.now == 0
+
+
+def test_a_static_node_is_closed_for_good_before_its_slurmd_starts_and_known_to_be_unproven(slurm, tmp_path):
+    slurm.settings["HASH_VAL"] = "Different"
+    edit = {"path": str(tmp_path / "slurm.conf"), "digest": _files.digest(None), "content": "NodeName=n[1-3]\n"}
+    reconfigure.run(slurm, slurm.lock, reconfigure.Change([edit], False, JOINING, joining=["n3"]), False)
+    slurm.crash()
+    assert slurm.start_job("n3") is None
+    slurm.update(["n3"], "RESUME")
+    assert holds.read(slurm)["n3"].as_member().lifted == JOINING
