@@ -3,6 +3,7 @@
 import resource
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -26,6 +27,7 @@ def configure(cluster, count):
 
 def drain(cluster, hosts, *tasks, arguments=()):
     playbook = cluster.write_yaml([{"hosts": hosts, "gather_facts": False, "tasks": tasks}])
+    time.sleep(11)  # slurmctld saves the last undrain, and five seconds later is ready to save a drain at once.
     taken = seconds(lambda: cluster.start(playbook, *arguments).process.wait())
     assert len(cluster.sh("ctl", f"sinfo -ahN -t drain -n {DRAINED} -o %N").split()) == 100
     cluster.sh("ctl", f"scontrol update NodeName={DRAINED} State=UNDRAIN")

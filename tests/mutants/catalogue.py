@@ -78,6 +78,8 @@ _BY_PROMISE = {
          "member.working and member.trusted", "member.working", "fleet"),
         ("a pending reboot counts as closed", f"{HOST}/_slurm/model.py",
          'self.has("REBOOT_REQUESTED", "REBOOT_ISSUED")', "False", "slurm"),
+        ("a drain is reported before it is saved", f"{HOST}/_slurm/drain.py",
+         "if unsaved and request.waits_for_save", "if False", "slurm/test_crashes.py"),
         ("a drain keeps its timer", f"{HOST}/_slurm/drain.py", '["ResumeAfter=-1"] * has_timer', "[]", "slurm"),
         ("other GPUs than the advertised ones pass", f"{ENGINE}/gate.py", "advertised.checks(node)", "[]", "fleet"),
         ("a lifted marker is forgotten", f"{HOST}/_slurm/holds.py", ".lifted = marker", '.lifted = ""', "slurm"),
