@@ -174,6 +174,8 @@ class Survey(Outcome):
     # From `provision`: the closed new nodes, and why there are too few.
     provisioned: list[str] = field(default_factory=list)
     shortfall: str = ""
+    # If all that it falls short of is to prove nodes that jobs have got onto, those.
+    occupied: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, result: Mapping[str, Any]) -> Survey:

@@ -36,6 +36,7 @@ class Provisioning:
         self._of_other_groups = {name for name, item in self._view.instances.items() if item.group != self._group}
         self._growth = self._growing(self._count, {"waited": True})
         self._shortfalls: list[str] = []
+        self._occupied: list[str] = []
         self._arrivals = Arrivals(site.scheduler)
         listed = self._view.listed
         alike = [listed[name] for name in self._instances if name in listed] or listed.values()
@@ -97,6 +98,7 @@ class Provisioning:
             "notes": notes,
             "intruders": intruders,
             "shortfall": " ".join(self._shortfalls),
+            "occupied": self._occupied,
         }
 
     def _plan(self, target: int) -> list[str]:
@@ -237,6 +239,7 @@ class Provisioning:
         faulty = {name: finding for name, finding in self._view.findings.items() if name in closed}
         self._shortfalls += findings.describe(faulty)
         if occupied:
+            self._occupied = [] if self._shortfalls else occupied
             self._shortfalls.append(
                 f"{some(occupied)} stays closed and unproven while it runs a job. Run again when that has ended."
             )

@@ -319,6 +319,7 @@ def test_a_job_that_got_on_is_listed_and_its_node_waits_for_the_next_run(pod):
     assert (result["provisioned"], site.slurm[FIFTH].intent) == ([SIXTH], "joining")
     assert [(job["id"], job["user"]) for job in result["intruders"][FIFTH]] == [("7", "bob")]
     assert result["shortfall"].startswith(f"{FIFTH} stays closed")
+    assert result["occupied"] == [FIFTH]
     site.open([SIXTH])
     site.slurm[FIFTH].jobs.clear()
     assert site.add(6)["provisioned"] == [FIFTH]
