@@ -23,7 +23,9 @@
 
     - name: Note that they have run
       gpufleet.cluster.fleet_step:
-        result: "{{ {} if 'file' in _fleet_ticket else {'failed': true, 'msg': 'it did not pass the guard'} }}"
+        result: "{{ _fleet_done if 'file' in _fleet_ticket else {'failed': true, 'msg': 'it did not pass the guard'} }}"
+      vars:
+        _fleet_done: "{{ {'node': {'was_off': true}} if fleet_hook_was_off | default(false) | bool else {} }}"
   rescue:
     - name: Note the failure
       gpufleet.cluster.fleet_step:
