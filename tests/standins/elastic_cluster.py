@@ -47,6 +47,8 @@ class Queued(Timed):
         self.given, self.numbers, self.partitions = {"group": "p"}, count(1), {}
         # What the demand also holds.
         self.shows = {}
+        # Jobs that the scheduler does not start, for a reason that it does not show.
+        self.stuck = []
         self.control_node, self.processes, self.alive = "cron", {}, set()
         self.node_seconds = 0
         for name in self.hosts:
@@ -64,7 +66,7 @@ class Queued(Timed):
         free = {name: self.free_gpus(name) for name, member in self.members.items() if member.in_service}
         for one in list(self.queue):
             fitting = [name for name in free if free[name] >= one.gpus and one.group in self.members[name].groups]
-            if len(fitting) >= one.nodes:
+            if len(fitting) >= one.nodes and one not in self.stuck:
                 self.queue.remove(one)
                 one.started = self.time
                 for name in sorted(fitting, key=free.get)[: one.nodes]:
@@ -168,7 +170,7 @@ class Standby(Queued):
         self.on, self.boots, self.armed = dict.fromkeys(self.hosts, 0), Counter(), {}
         self.hosts += spare
         self.given["hooks"] = {"power_on": hook, "power_off": hook}
-        self.never_boots, self.broken_switch = set(), set()
+        self.never_boots, self.broken_switch, self.uuids_given = set(), set(), []
 
     @property
     def billed(self):
@@ -190,15 +192,16 @@ class Standby(Queued):
     def describe_machine(self, name, with_work=False):
         found = super().describe_machine(name, with_work)
         found["machine"]["boot_id"] += f"-{self.boots[name]}"
+        found["machine"]["system_uuid"] = f"uuid-{name}"
         return found
 
     def _power_on(self, _run, given):
-        if (name := given["name"]) not in self.on:
+        if was_off := (name := given["name"]) not in self.on:
             self.on[name] = math.inf if name in self.never_boots else self.time + BOOT
             self.boots[name] += 1
             if name in self.armed:
                 self.stamps[name] = self.armed.pop(name)
-        return {}
+        return {"node": {"was_off": was_off}}
 
     def _power_off(self, _run, given):
         name, member = given["name"], self.members.get(given["name"])
@@ -207,6 +210,7 @@ class Standby(Queued):
         assert not (member and (member.open or member.busy)), f"{name} loses power while it is open or busy"
         assert not self.stray_work.get(name)
         self.on.pop(name, None)
+        self.uuids_given.append(given["system_uuid"])
         if member:
             self.set(name, responding=False)
         return {}
@@ -282,9 +286,11 @@ class Cloud(Queued):
         said = ["There is no capacity."] * (len(self.billed) < wanted) + ["An instance failed."] * bool(self.failed)
         closed = [name for name, member in self.members.items() if member.never_opened]
         intruders = {name: self.members[name].jobs for name in closed if self.members[name].busy}
+        occupied = [] if said else list(intruders)
         said += [f"{name} stays closed and unproven while it runs a job." for name in intruders]
         free = [name for name in closed if name not in intruders]
-        return {**self.surveyed(run), "provisioned": free, "intruders": intruders, "shortfall": " ".join(said)}
+        found = {"provisioned": free, "intruders": intruders, "shortfall": " ".join(said), "occupied": occupied}
+        return {**self.surveyed(run), **found}
 
     def _withdraw(self, _run, given):
         for name in given["nodes"]:

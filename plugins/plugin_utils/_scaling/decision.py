@@ -64,13 +64,16 @@ class Decider:
 
     def _lacking(self) -> int:
         """For fleet_min and fleet_spare."""
-        serving = sum(place.in_group for place in self._usable) + len(self.fit.bought)
-        return max(self._settings["min"] - serving, self._settings["spare"] - len(self._unwanted()), 0)
+        below = self._settings["min"] - self._serving() - len(self.fit.bought)
+        return max(below, self._settings["spare"] - len(self._unwanted()), 0)
+
+    def _serving(self) -> int:
+        return sum(place.in_group for place in self._usable) + len(self._stock.occupied)
 
     def decide(self) -> Decision:
         reasons = []
         finishing: list[Callable[[], Decision]] = [self._give_back_rejects, partial(self._resume, REMOVE)]
-        sizing: list[Callable[[], Decision]] = [partial(self._resume, ADD), self._grow, self._shrink]
+        sizing: list[Callable[[], Decision]] = [partial(self._resume, ADD), self._prove, self._grow, self._shrink]
         # A node that cannot be given back must not take every turn from those that can.
         for choose in (*sizing, *finishing) if self._group.pauses[REMOVE].count else (*finishing, *sizing):
             decision = choose()
@@ -94,6 +97,9 @@ class Decider:
     def _is_at_work(self, doing: str) -> bool:
         return any(claim.doing == doing and claim.is_live for claim in self._stock.claims.values())
 
+    def _has_claim(self, doing: str) -> bool:
+        return any(claim.doing == doing for claim in self._stock.claims.values())
+
     def _resume(self, doing: str) -> Decision:
         stock, why = self._stock, ""
         for key, claim in ((key, claim) for key, claim in stock.claims.items() if claim.doing == doing):
@@ -110,6 +116,12 @@ class Decider:
                 why = decision.why
         return Decision(why)
 
+    def _prove(self) -> Decision:
+        stock = self._stock
+        if not stock.freed or self._is_at_work(REMOVE) or self._has_claim(ADD):
+            return Decision("")
+        return self._unless_paused(Decision(f"as no job is left on {some(stock.freed)}", Claim(stock.name, ADD, [])))
+
     def _grow(self) -> Decision:
         stock, fit, lacking = self._stock, self.fit, self._lacking()
         if not (fit.bought or lacking or fit.unserved):
@@ -123,7 +135,7 @@ class Decider:
         if len(chosen) < fewest:
             return Decision(self._why_no_more(fewest if chosen else 1))
         # A cloud is ordered a size, so that must not be changing.
-        is_growing = any(claim.doing == ADD for claim in stock.claims.values()) or stock.is_coming(ORDERED)
+        is_growing = self._has_claim(ADD) or stock.is_coming(ORDERED)
         if stock.is_cloud and (is_growing or self._is_at_work(REMOVE)):
             return Decision(f"More nodes must wait until the size of {stock.name} has stopped changing.")
         claim = Claim(stock.name, ADD, sorted(place.name for place in chosen))
@@ -133,10 +145,8 @@ class Decider:
     def _why_more(self, chosen: list[Place]) -> str:
         if chosen[0] in self.fit.bought:
             return f"for work such as {chosen[0].wanted_by}"
-        is_too_small = sum(place.in_group for place in self._usable) < self._settings["min"]
-        return (
-            f"for fleet_min={self._settings['min']}" if is_too_small else f"for fleet_spare={self._settings['spare']}"
-        )
+        floor = "min" if self._serving() < self._settings["min"] else "spare"
+        return f"for fleet_{floor}={self._settings[floor]}"
 
     def _why_no_more(self, fewest: int) -> str:
         if fewest > 1:
@@ -152,7 +162,7 @@ class Decider:
         # What another pass takes away would count for fleet_min here, and hold the services of these nodes.
         if self._is_at_work(REMOVE) or (stock.is_cloud and self._is_at_work(ADD)):
             return Decision("")
-        idle = [place for place in self._usable if stock.since.get(place.name, ("",))[0] == "idle"]
+        idle = [place for place in self._usable if stock.is_idle(place.name)]
         kept = {place.name: why for place in idle if (why := self._why_kept(place))}
         due = sorted((place for place in idle if place.name not in kept), key=lambda one: stock.idle_since(one.name))
         going = []
@@ -192,14 +202,18 @@ class Decider:
         serving = [member for member in stock.members.values() if member.in_service]
         kinds, budget = Counter(map(_kind, serving)), Budget(settings["max_unavailable"])
         room, going = Room(budget, stock.survey.members.values()), list[str]()
+        floors = list(stock.floors_elsewhere())
         for place in due:
             member = stock.members[place.name]
+            needing = (what for what, least, own in floors if place.name in own and len(own - {*going}) <= least)
             if place.wanted_by:
                 kept[place.name] = f"for {place.wanted_by}"
             elif len(serving) - len(going) <= settings["min"]:
                 kept[place.name] = f"for fleet_min={settings['min']}"
             elif len(self._unwanted()) - len(going) <= settings["spare"]:
                 kept[place.name] = f"for fleet_spare={settings['spare']}"
+            elif floor := next(needing, ""):
+                kept[place.name] = f"for {floor}"
             elif stock.demand.needs_a_member and kinds[_kind(member)] == 1:
                 kept[place.name] = "as the last of its kind, without which its jobs would be turned away"
             elif not room.has([member]):

@@ -42,6 +42,8 @@ class Fit:
     needing: int = 0
     unserved: int = 0
     never: list[Work] = field(default_factory=list)
+    # By work, the places of each job that has room.
+    places: dict[str, list[list[str]]] = field(default_factory=dict)
 
 
 class Fitter:
@@ -105,6 +107,7 @@ class Fitter:
                 places.append(self._buy(offered.pop(0), found))
             needs_more = any(place in found.bought for place in shares)
             found.needing, found.served = found.needing + needs_more, found.served + (not needs_more)
+            found.places.setdefault(work.name, []).append([place.name for place in shares])
             for place, count in shares.items():
                 _take(work, place, count)
             if work.apart == COPIES:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import socket
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from ...module_utils._errors import FleetError
@@ -32,6 +32,8 @@ class Setback:
     count: int = 0
     until: float = 0
     cause: str = ""
+    # Of a machine: the pass's hook found it off and switched it on, and it never answered.
+    never_booted: bool = False
 
     @property
     def is_on(self) -> bool:
@@ -77,12 +79,43 @@ class Claim:
 
 
 @dataclass
+class Floor:
+    """A group's fleet_min and fleet_spare, for the passes of groups that share its nodes."""
+
+    min: int = 0
+    spare: int = 0
+    until: float = 0
+
+    def renewed(self, settings: Mapping[str, Any]) -> Floor:
+        """It lapses once passes no longer size the group, and costs them one write a day."""
+        own = Floor(settings["min"], settings["spare"], self.until)
+        if not (own.min or own.spare):
+            return Floor()
+        return own if clock.now() + _DAY < own.until else replace(own, until=round(clock.now()) + 2 * _DAY)
+
+
+@dataclass
+class Stall:
+    """Jobs that seem to fit an idle node, and that their scheduler does not start there."""
+
+    # Since when every pass has found them so, if it has, and how many there were.
+    since: float = 0
+    seen: int = 0
+    # So many are no demand while the setback is on.
+    jobs: int = 0
+    setback: Setback = field(default_factory=Setback)
+
+
+@dataclass
 class Group:
     grown: float = 0
+    floor: Floor = field(default_factory=Floor)
     pauses: dict[str, Setback] = field(default_factory=lambda: {ADD: Setback(), REMOVE: Setback()})
     # Nodes that a pass took and that failed, which are to go back; and those that no later pass has seen yet.
     rejects: list[str] = field(default_factory=list)
     added: list[str] = field(default_factory=list)
+    # A cloud's new nodes that a job got onto, which are to be proven once it has ended.
+    occupied: list[str] = field(default_factory=list)
     last: str = ""
 
 
@@ -100,6 +133,8 @@ class Ledger:
             self.typical = {key: Shape(**values) for key, values in self._of("typical")}
             self.setbacks = {key: Setback(**values) for key, values in self._of("setback")}
             self.seen = {key: dict(values) for key, values in self._of("seen")}
+            self.stalls = {key: _stalls(values) for key, values in self._of("stalls")}
+            self.uuids = {key: values["system_uuid"] for key, values in self._of("machine")}
         except (AttributeError, KeyError, TypeError, ValueError):
             raise FleetError("The notes of scale_nodes are damaged.", "Delete them: see docs/scaling.md.") from None
 
@@ -141,4 +176,9 @@ def paused(doing: str, pause: Setback) -> str:
 
 
 def _group(values: Mapping[str, Any]) -> Group:
-    return Group(**{**values, "pauses": {doing: Setback(**values["pauses"][doing]) for doing in (ADD, REMOVE)}})
+    pauses = {doing: Setback(**values["pauses"][doing]) for doing in (ADD, REMOVE)}
+    return Group(**{**values, "pauses": pauses, "floor": Floor(**values.get("floor", {}))})
+
+
+def _stalls(by_work: Mapping[str, Any]) -> dict[str, Stall]:
+    return {name: Stall(**{**values, "setback": Setback(**values["setback"])}) for name, values in by_work.items()}

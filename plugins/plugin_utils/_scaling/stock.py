@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property
 
 from ...module_utils._capabilities.catalogue import Catalogue
 from ...module_utils._errors import FleetError
-from ...module_utils._fleet.demand import Demand, Shape
+from ...module_utils._fleet.demand import Shape
 from ...module_utils._fleet.marker import FOR_A_PLAY, FOR_REPAIR, HELD, REPEAT_OFFENDER
 from ...module_utils._fleet.member import Member
 from ...module_utils._text import some
@@ -18,7 +18,8 @@ from .._engine.run import Run
 from .._engine.selection import Selection
 from .._engine.workflow import Source
 from ..platform import Node, Survey
-from .fitting import Place
+from . import stalls
+from .fitting import Fit, Place
 from .ledger import ADD, USUAL_SECONDS, Claim, Group, Ledger
 
 # In the place of a node's name, for machines that a cloud has yet to deliver.
@@ -30,8 +31,9 @@ class Stock:
         if survey.demand is None:
             raise FleetError(f"The platform {run.settings['platform']} shows no demand.", "Name nodes in add_nodes.")
         self._run, self._source, self.survey, self.ledger = run, source, survey, ledger
-        self.demand: Demand = survey.demand
         self.name: str = run.settings["group"]
+        self._queue, self._stalls = survey.demand.work, ledger.stalls.get(self.name, {})
+        self.demand = stalls.without(survey.demand, self._stalls)
         self.is_cloud = "provision" in run.supplied
         self.selection = Selection(run, survey, source.context())
         self.hosts = {} if self.is_cloud else {self.selection.name_of(host): host for host in run.settings["standby"]}
@@ -53,6 +55,9 @@ class Stock:
         self._undelivered = max(self.demand.ordered - len(self.members) - len(self.demand.failed), 0)
         self.size = max(len(self.members) + len(self.starting), self.demand.ordered)
         self.typical = self._typical()
+        unproven = [one for name, one in self.members.items() if name in self.group.occupied and _is_joining(one)]
+        self.occupied = {member.name for member in unproven if _has_work(member)}
+        self.freed = [member.name for member in unproven if not _has_work(member)]
         self.since = self._since()
         self._refuse_unknown_group()
 
@@ -73,13 +78,17 @@ class Stock:
         """Of the nodes that are idle or coming: which, and since when every pass has found them so."""
         now, before = round(clock.now()), self.ledger.seen.get(self.name, {})
         states = {name: "idle" for name, member in self.members.items() if is_idle(member)}
-        states.update({name: "coming" for name, member in self.members.items() if _is_joining(member)})
+        joining = (name for name, member in self.members.items() if _is_joining(member))
+        states.update({name: "coming" for name in joining if name not in self.occupied})
         states.update({ORDERED: "coming"} if self._undelivered else {})
         found = {}
         for name, state in states.items():
             was, since = before.get(name, ("", 0))
             found[name] = (state, since if was == state else now)
         return found
+
+    def is_idle(self, name: str) -> bool:
+        return self.since.get(name, ("",))[0] == "idle"
 
     def idle_since(self, name: str) -> float:
         return self.demand.last_busy.get(name) or self.since[name][1]
@@ -91,9 +100,35 @@ class Stock:
         is_due = state == "coming" and (is_ours or clock.now() < since + USUAL_SECONDS)
         return is_due and name not in self.group.rejects
 
-    def note_what_is_seen(self) -> None:
+    def note_what_is_seen(self, fit: Fit) -> None:
         timed = {name: list(seen) for name, seen in self.since.items() if seen[0] != "idle" or self._is_untimed(name)}
         self.ledger.put("seen", self.name, timed or None)
+        seen = stalls.observed(self._queue, self._stalls, dict(self._could_start(fit)))
+        self.ledger.put("stalls", self.name, {name: asdict(stall) for name, stall in seen} or None)
+
+    def _could_start(self, fit: Fit) -> Iterator[tuple[str, float]]:
+        """The work that has all its nodes, with when the last of them became idle."""
+        serving = {name for name, member in self.survey.members.items() if member.in_service}
+        for work, jobs in fit.places.items():
+            names = (name for places in jobs if serving.issuperset(places) for name in places)
+            if times := [self.idle_since(name) for name in names if self.is_idle(name)]:
+                yield work, max(times)
+
+    def floors_elsewhere(self) -> Iterator[tuple[str, int, set[str]]]:
+        """Each in words, as a number, and with the nodes that count towards it. Groups may share nodes."""
+        leaving = {name for claim in self._elsewhere if claim.doing != ADD for name in claim.nodes}
+        staying = [one for one in self.survey.members.values() if one.in_service and one.name not in leaving]
+        for name, group in self.ledger.groups.items():
+            if name != self.name and clock.now() < (floor := group.floor).until:
+                own = [member for member in staying if name in member.groups or self._has_label(member.name, name)]
+                yield f"fleet_min={floor.min} of {name}", floor.min, {member.name for member in own}
+                yield f"fleet_spare={floor.spare} of {name}", floor.spare, {one.name for one in own if is_idle(one)}
+
+    def _has_label(self, name: str, group: str) -> bool:
+        """A survey lists a label among a node's groups only for the run that asks for that one."""
+        key, equals, value = map(str.strip, group.partition("="))
+        labels = self.demand.shapes.get(name, Shape()).labels
+        return key in labels and (not equals or labels[key] == value)
 
     def _is_untimed(self, name: str) -> bool:
         return name not in self.demand.last_busy

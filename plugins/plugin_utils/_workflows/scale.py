@@ -53,7 +53,7 @@ class Scale(Workflow):
                 Selection(replace(run, nodes={}), stock.survey, source.context()).select()
             decider = Decider(stock, run.settings)
             decision = _as_planned(run, decider.decide())
-            if run.check_mode or aftermath.stake(run, stock, decision):
+            if run.check_mode or aftermath.stake(run, stock, decision, decider.fit):
                 break
         else:
             raise _CROWDED
@@ -104,6 +104,9 @@ def _become(run: Run, claim: Claim, stock: Stock) -> None:
     run.reason = run.settings["reason"] = run.reason or f"scale_nodes sizes {claim.group}"
     if claim.doing != ADD:
         run.settings.update(_GIVING_BACK)
+        for name, node in run.nodes.items():
+            if (setback := stock.ledger.setbacks.get(name)) and setback.is_on and setback.never_booted:
+                node.facts.update(never_booted=True, system_uuid=stock.ledger.uuids.get(name, ""))
     elif not claim.nodes:
         run.settings["count"] = claim.size or stock.demand.ordered
     capabilities.prepare(run)
@@ -121,6 +124,10 @@ class _OfAPass(Workflow):
 class Grow(_OfAPass, Add):
     def needs(self, settings: Mapping[str, Any]) -> Needs:
         return replace(super().needs(settings), demand=False)
+
+    def plans_by(self, run: Run, step: str, survey: Survey) -> bool:
+        run.pacing["occupied"] = survey.occupied
+        return super().plans_by(run, step, survey)
 
 
 class GiveBack(_OfAPass, Remove):

@@ -1,5 +1,6 @@
 """Machines and clouds that fail."""
 
+import math
 from itertools import pairwise
 
 import pytest
@@ -17,12 +18,43 @@ def test_a_machine_that_fails_goes_back_and_another_is_taken(site, step):
     assert (site.taken, site.queue) == (["s2"], [])
 
 
-def test_a_machine_that_never_boots_is_passed_over_and_named(site):
+def test_a_machine_that_never_boots_is_powered_off_by_the_uuid_that_it_last_gave(site):
+    site.scale(min=2)
+    site.every(10 * MINUTE, HOUR)
     site.never_boots.add("s1")
     site.submit(2, length=DAY)
+    site.every(MINUTE, 30 * MINUTE)
+    assert (site.taken, site.queue, site.uuids_given) == (["s2"], [], ["uuid-s1"] * 2)
+
+
+def test_a_silent_machine_that_was_on_already_keeps_its_power_and_is_named(site):
+    site.on["s1"] = math.inf
+    site.submit(2, length=DAY)
     runs = site.every(MINUTE, 30 * MINUTE)
-    assert (sorted(site.members), site.queue) == (["n1", "s2"], [])
+    assert (sorted(site.members), site.queue, site.did("power_off")) == (["n1", "s2"], [], [])
     assert "not powered off" in runs[1].nodes["s1"].detail
+
+
+def test_a_hook_that_refuses_a_machine_which_never_booted_is_asked_once(site):
+    site.never_boots = site.broken_switch = {"s1"}
+    site.submit(2, length=DAY)
+    site.every(MINUTE, HOUR)
+    assert site.did("power_off") == ["s1"]
+
+
+def test_a_job_on_an_unproven_instance_holds_up_no_growth(cloud):
+    cloud.submit(2, length=DAY)
+    cloud.meanwhile["arrival"] = cloud.dispatch
+    assert list(cloud.scale(max=2).disturbed) == ["n2"]
+    for size in (4, 6):
+        cloud.submit(2, length=DAY)
+        cloud.scale()
+        cloud.dispatch()
+        assert (len(cloud.members), cloud.queue, list(cloud.closed)) == (size, [], ["n2"])
+    assert cloud.scale().is_uneventful
+    cloud.pass_time(DAY)
+    cloud.scale()
+    assert (cloud.closed, cloud.did("prove")[-1]) == ({}, "n2")
 
 
 def test_one_machine_that_cannot_be_powered_off_does_not_keep_the_others_on(site):

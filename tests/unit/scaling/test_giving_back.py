@@ -1,12 +1,14 @@
 """What a pass gives back."""
 
+from dataclasses import replace
 from itertools import count, islice
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.demand import Work
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import report
+from standins.elastic_cluster import shape
 from standins.simulated_cluster import job, outcomes
-from standins.timed_cluster import HOUR, MINUTE
+from standins.timed_cluster import DAY, HOUR, MINUTE
 
 
 def grown(cluster, size):
@@ -145,3 +147,56 @@ def test_a_node_that_has_failed_does_not_open_for_work_that_got_past_its_drain(s
         site.scale()
     list(steps)
     assert (site.did("open"), site.closed) == ([], {"s1": "removing"})
+
+
+@pytest.mark.parametrize("given", [{"min": 2}, {"spare": 2}])
+def test_a_pass_keeps_the_floor_of_another_group_while_passes_size_that(site, given):
+    site.partitions = {name: ["p", "q"] for name in site.hosts}
+    for _ in range(12):
+        site.scale(**given)
+        site.pass_time(6 * HOUR)
+        last = site.scale(group="q")
+    assert dict(site.boots) == {"s1": 1}
+    assert "idle for fleet_{}={} of p.".format(*given.popitem()) in last.facts["Decision"]
+    site.pass_time(2 * DAY)
+    site.scale(group="q")
+    assert site.taken == []
+
+
+def test_passes_of_two_groups_do_not_each_count_on_the_others_node(site):
+    site.partitions = {"s1": ["p", "q"], "s2": ["p"]}
+    grown(site, 3)
+    _run, steps = site.begin(min=2, exclude="s1")
+    list(islice(steps, 2))
+    site.scale(group="q", max_unavailable=3)
+    list(steps)
+    assert site.taken == ["s1"]
+
+
+def test_the_floor_of_a_group_that_a_label_names_is_kept(site):
+    grown(site, 2).shows = {"shapes": {"n1": shape(), "s1": replace(shape(), labels={"rack": "a"})}}
+    site.set("s1", groups=["p", "rack=a"])
+    site.scale(group="rack=a", min=1)
+    site.set("s1", groups=["p"])
+    assert "for fleet_min=1 of rack=a" in site.scale().facts["Decision"]
+
+
+def test_work_that_does_not_start_on_an_idle_node_keeps_none_and_is_seldom_tried_again(make):
+    cluster = make()
+    cluster.stuck += cluster.submit(2)
+    runs = cluster.every(10 * MINUTE, 12 * HOUR, max_unavailable=2)
+    assert (cluster.taken, len(cluster.did("open"))) == ([], 2 * 4)
+    assert runs[-1].facts["Not demand"] == "2 not started on an idle node"
+
+    (alike,) = cluster.submit(length=MINUTE)
+    cluster.every(10 * MINUTE, 20 * MINUTE)
+    assert alike not in cluster.queue
+    cluster.stuck.clear()
+    cluster.every(HOUR, 9 * HOUR)
+    assert cluster.queue == []
+
+
+def test_a_job_that_has_only_just_come_keeps_a_node_that_has_long_been_idle(make):
+    cluster = grown(make(), 2)
+    cluster.stuck += cluster.submit()
+    assert all(run.is_uneventful for run in cluster.every(MINUTE, 10 * MINUTE))

@@ -48,3 +48,11 @@ def test_a_power_cycle_repairs_a_node(toy):
     done = toy.run("repair_nodes", nodes="n2", repair="power_cycle")
     assert (done.returncode, done.outcomes, toy.closed) == (0, {"n2": "repaired"}, {})
     assert power(toy) == ["off n2", "on n2"]
+
+
+def test_a_machine_that_the_hook_found_off_and_that_never_boots_is_powered_off(toy):
+    toy.groups["standby_nodes"] = ["new"]
+    toy.write("new.unplugged.json", True)
+    toy.variables["fleet_hooks"]["power_on"] = toy.write("on.yml", [{"set_fact": {"fleet_hook_was_off": True}}])
+    assert toy.run("scale_nodes", group="gpu", min=3, boot_timeout=1).outcomes == {"new": "failed"}
+    assert (toy.run("scale_nodes", group="gpu").outcomes, power(toy)) == ({"new": "removed"}, ["off new"])
