@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any, Collection, Mapping, Sequence
@@ -105,25 +106,35 @@ def table(site_rules: Sequence[Mapping[str, Any]]) -> tuple[Rule, ...]:
 
 
 def _site_rule(number: int, given: Mapping[str, Any]) -> Rule:
-    checked = ArgumentSpecValidator(_SITE_RULE).validate({str(key).lower(): value for key, value in given.items()})
+    given = {str(key).lower(): value for key, value in given.items()}
+    checked = ArgumentSpecValidator(_SITE_RULE).validate(given)
     rule = checked.validated_parameters
     if checked.error_messages:
         raise FleetError(f"Pod rule {number} is wrong: {checked.error_messages[0].split('. ')[0]}.", _HOW)
     action = str(rule["action"]).strip().lower()
     if action not in _ACTIONS:
         raise FleetError(f"Pod rule {number} has the action {rule['action']!r}.", _HOW)
-    namespaces, kinds = ([name.strip() for name in rule[key] or () if name.strip()] for key in ("namespace", "owner"))
+    namespaces, kinds = (" ".join(filter(None, rule[key] or ())).split() for key in ("namespace", "owner"))
     if not (namespaces or kinds or rule["labels"] or rule["gpu"] is not None):
         raise FleetError(f"Pod rule {number} would fit every pod.", f"{_HOW} For all, write namespace: '*'.")
+    for key, value in {"namespace": namespaces, "owner": kinds, "labels": rule["labels"]}.items():
+        if key in given and not value:  # An unset variable must not widen the rule.
+            raise FleetError(f"Pod rule {number} gives no {key}.", "Fill it in, or leave the key out to mean any.")
     return Rule(
         f"your rule {number}",
         _ACTIONS[action],
-        owners=[kind if "/" in kind else f"*/{kind}" for kind in kinds],
+        owners=list(map(_owner_pattern, kinds)),
         by_top_owner=True,
         namespaces=namespaces,
         labels={key: label_text(value) for key, value in (rule["labels"] or {}).items()},
         traits=[] if rule["gpu"] is None else ["accelerator" if rule["gpu"] else "no accelerator"],
     )
+
+
+def _owner_pattern(given: str) -> str:
+    """As group/Kind, with no version. A Deployment's pods name only its ReplicaSet."""
+    pattern = re.sub(r"(^|/)v\d\w*/", "/", given) if "/" in given else f"*/{given}"
+    return "apps/ReplicaSet" if pattern.lower() in ("*/deployment", "apps/deployment") else pattern
 
 
 def is_among(names: Sequence[str], patterns: Sequence[str]) -> bool:

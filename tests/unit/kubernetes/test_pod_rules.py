@@ -179,6 +179,15 @@ def test_the_operators_own_rules(api, rule, expected):
     assert fate(api, pod_rules=[rule]) == expected
 
 
+@pytest.mark.parametrize(
+    "rule",
+    [{"owner": "Deployment"}, {"owner": "apps/v1/ReplicaSet"}, {"namespace": "dev ml"}, {"namespace": "dev\nml"}],
+)
+def test_a_rule_protects_a_deployment_as_people_would_write_it(api, rule):
+    api.add_pod("vllm", "n1", REPLICA, 1)
+    assert fate(api, pod_rules=[{"action": "wait", **rule}]) == "waited for"
+
+
 def test_the_first_own_rule_wins_and_none_overrides_a_pod_that_asks_to_stay(api):
     api.add_pod("vllm", "n1", REPLICA, 1)
     api.add_pod("migration", "n1", REPLICA, **annotated(STAY, "true"))
@@ -191,6 +200,9 @@ def test_the_first_own_rule_wins_and_none_overrides_a_pod_that_asks_to_stay(api)
     [
         ({"action": "evict"}, "would fit every pod"),
         ({"action": "evict", "namespace": " "}, "would fit every pod"),
+        ({"action": "evict", "namespace": "", "gpu": True}, "gives no namespace"),
+        ({"action": "evict", "owner": [], "gpu": True}, "gives no owner"),
+        ({"action": "evict", "labels": {}, "gpu": True}, "gives no labels"),
         ({"action": "evict", "namespaces": "ml"}, "is wrong: namespaces"),
         ({"action": "kill", "gpu": True}, "has the action 'kill'"),
         ({"gpu": True}, "is wrong: missing required arguments: action"),
