@@ -12,6 +12,14 @@ options:
     default: true
 """
 
+    SPLICING = r"""
+options: {}
+notes:
+  - Lines that need no change stay byte for byte. Writes are atomic, keep owner and mode, and never overwrite a
+    concurrent edit. A diff hides comments and every value that could be a secret.
+  - A file may have up to 8 MiB, 250,000 values and 64 levels of nesting.
+"""
+
     EDITS = r"""
 options:
   edits:

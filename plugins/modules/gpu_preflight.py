@@ -51,7 +51,7 @@ options:
   checks:
     description:
       - Run only these checks or groups.
-      - The groups are C(gpu), C(fabric), C(host), C(runtime), C(compare), C(active) and C(all).
+      - The groups are C(gpu), C(fabric), C(host), C(runtime), C(compare), C(speed), C(active) and C(all).
         C(driver) is NVML loading and answering.
     type: list
     elements: str

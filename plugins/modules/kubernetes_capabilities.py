@@ -8,8 +8,7 @@ module: kubernetes_capabilities
 short_description: Publish capabilities as Kubernetes node labels
 description:
   - Used by the collection's playbooks.
-  - The C(publish) step of the C(kubernetes) role. Labels of ours that are not asked for are withdrawn, and no other is
-    touched.
+  - Labels of ours that are not asked for are withdrawn, and no other is touched.
 author:
   - The gpufleet.cluster maintainers (@gpufleet)
 extends_documentation_fragment:

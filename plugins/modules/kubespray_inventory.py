@@ -10,14 +10,12 @@ description:
   - Edits a YAML or INI inventory, and runs nothing. Control plane hosts and etcd members are refused.
   - A new host takes the C(ansible_*) settings of the last worker that has any, with its own addresses.
   - C(ansible_connection=local) is not copied. A template in C(access_ip), C(ip6) or C(access_ip6) is.
-  - Lines that need no change stay byte for byte. Writes are atomic, keep owner and mode, and never overwrite a
-    concurrent edit. A diff hides comments and every value that could be a secret.
-  - It takes files up to 8 MiB, with 250,000 values and 64 levels of nesting.
 author:
   - The gpufleet.cluster maintainers (@gpufleet)
 extends_documentation_fragment:
   - gpufleet.cluster.attributes
   - gpufleet.cluster.editing
+  - gpufleet.cluster.editing.splicing
 options:
   path:
     description: The inventory file.

@@ -8,7 +8,7 @@ module: kubespray_node_info
 short_description: Check that kubespray can add this machine
 description:
   - Used by the collection's playbooks.
-  - The C(inspect) step of the C(kubespray) role. Runs on the machine itself.
+  - Runs on the machine itself.
 author:
   - The gpufleet.cluster maintainers (@gpufleet)
 extends_documentation_fragment:

@@ -12,14 +12,12 @@ description:
   - Quota that is given in GPUs or parts of a node changes at that level.
   - A config in a quoted string, instead of a literal block, is written back on one line.
   - Adding refuses a master that the layout.yaml in the same folder names.
-  - Lines that need no change stay byte for byte. Writes are atomic, keep owner and mode, and never overwrite a
-    concurrent edit. A diff hides comments and every value that could be a secret.
-  - It takes files up to 8 MiB, with 250,000 values and 64 levels of nesting.
 author:
   - The gpufleet.cluster maintainers (@gpufleet)
 extends_documentation_fragment:
   - gpufleet.cluster.attributes
   - gpufleet.cluster.editing
+  - gpufleet.cluster.editing.splicing
 options:
   path:
     description: The path of services-configuration.yaml.

@@ -13,14 +13,12 @@ description:
   - The result must pass OpenPAI's own checks, or nothing is written. Those ask for unique hostnames and a master.
     From v1.5 they also ask for unique addresses, defined machine types, flags in quotes, one master that is no
     worker, and a worker.
-  - Lines that need no change stay byte for byte. Writes are atomic, keep owner and mode, and never overwrite a
-    concurrent edit. A diff hides comments and every value that could be a secret.
-  - It takes files up to 8 MiB, with 250,000 values and 64 levels of nesting.
 author:
   - The gpufleet.cluster maintainers (@gpufleet)
 extends_documentation_fragment:
   - gpufleet.cluster.attributes
   - gpufleet.cluster.editing
+  - gpufleet.cluster.editing.splicing
 options:
   path:
     description: The path of layout.yaml.
