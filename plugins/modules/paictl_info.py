@@ -88,7 +88,7 @@ def _read(params: dict[str, Any]) -> dict[str, Any]:
     if params["pull"]:
         tool = paictl.Paictl(params, Transcript())
         pulled = tool.pull()
-        differing = [name for name in files if files[name]["content"].splitlines() != pulled[name].splitlines()]
+        differing = paictl.differing({name: file["content"] for name, file in files.items()}, pulled)
         found.update(cluster_id=tool.cluster_id, digest=paictl.digest(pulled), differing=differing)
         contents["pulled"] = {name: pulled[name] for name in files}
     return {**found, **contents} if params["content"] else found

@@ -56,9 +56,8 @@ def join_configuration(kubeadm: str, name: str, token: str, discovery: Path, own
 
 
 def _refuse_control_plane() -> None:
-    if any((_ETC / "manifests" / name).exists() for name in ("kube-apiserver.yaml", "etcd.yaml")) or _systemd.is_active(
-        "etcd"
-    ):
+    has_pods = any((_ETC / "manifests" / name).exists() for name in ("kube-apiserver.yaml", "etcd.yaml"))
+    if has_pods or _systemd.is_active("etcd"):
         raise FleetError("This machine runs an API server or etcd.", "Select only workers.")
 
 

@@ -30,11 +30,11 @@ class Lease:
         self._folder = folder(options["namespace"])
         self._path = f"{self._folder}/{_NAME}"
         self._patience = options["lock_timeout"]
-        self.actor: str = options["actor"]
+        self._actor: str = options["actor"]
 
     @contextmanager
     def held(self, purpose: str) -> Iterator[None]:
-        lease = self._take(f"{self.actor} ({purpose}, {secrets.token_hex(3)})")
+        lease = self._take(f"{self._actor} ({purpose}, {secrets.token_hex(3)})")
         done = threading.Event()
         renewer = threading.Thread(target=self._renew, args=(lease, done), daemon=True)
         renewer.start()

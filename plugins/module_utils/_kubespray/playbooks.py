@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Iterator, Mapping, Sequence
 
 from .._errors import FleetError, raise_failures
-from .._kubernetes.names import is_name
+from .._kubernetes.names import NAME_RULE, is_name
 from .._text import failure, some
 from .._transcript import Output, Transcript
 from . import output
@@ -27,10 +27,7 @@ def check_names(names: Sequence[str]) -> None:
         raise FleetError("No node is selected.", "Name at least one in nodes.")
     for name in names:
         if not is_name(name) or name in _BUILT_IN_NAMES:
-            raise FleetError(
-                f"{name!r} is not a node name that kubespray can take.",
-                "Name each node, in lower-case letters, digits, hyphens and dots.",
-            )
+            raise FleetError(f"{name!r} is not a node name that kubespray can take.", f"Name each node. {NAME_RULE}")
 
 
 class Kubespray:

@@ -34,9 +34,13 @@ def digest(config: Config) -> str:
     return _files.digest(repr(sorted(config.items())).encode())
 
 
+def differing(one: Config, other: Config) -> list[str]:
+    """Of the files that we change. A paictl on Python 3 changes line ends."""
+    return [name for name in (LAYOUT, SERVICES) if one[name].splitlines() != other[name].splitlines()]
+
+
 def same(one: Config, other: Config) -> bool:
-    """In the files that we change. A paictl on Python 3 changes line ends."""
-    return all(one[name].splitlines() == other[name].splitlines() for name in (LAYOUT, SERVICES))
+    return not differing(one, other)
 
 
 def find_executable(path: str) -> str:

@@ -51,7 +51,6 @@ class Outcome:
     bandwidths: dict[str, dict[str, tuple[float, float]]] = field(default_factory=dict)
     # The nodes that get no more jobs, with why.
     lost: dict[str, str] = field(default_factory=dict)
-    rounds: int = 0
     # Why no job passed.
     error: str = ""
 
@@ -115,7 +114,6 @@ def _gather(side_by_side: list[Evidence], run: RunTrials, outcome: Outcome) -> N
         if not (every := [pair for pairs in plans for pair in pairs]):
             return
         trials = run(every)
-        outcome.rounds += 1
         for pair, trial in zip(every, trials):
             outcome.lost.update(dict.fromkeys(pair if trial.is_void else trial.lost, trial.summary))
         for evidence, pairs in zip(side_by_side, plans):

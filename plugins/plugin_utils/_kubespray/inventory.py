@@ -34,15 +34,10 @@ class Inventory:
         self.hosts = {name: _address(variables) for name, variables in self.variables.items()}
         self.workers = self.members(self.spellings(_WORKERS))
         self.control_plane = self.members(self.spellings(_CONTROL_PLANE))
-        self.etcd = self.members(self.spellings(_ETCD))
         self.protected = {
-            **dict.fromkeys(self.etcd, "an etcd member"),
+            **dict.fromkeys(self.members(self.spellings(_ETCD)), "an etcd member"),
             **dict.fromkeys(self.control_plane, "part of the control plane"),
         }
-
-    @property
-    def groups(self) -> dict[str, set[str]]:
-        return {**{group: self.members([group]) for group in self.direct}, "all": set(self.hosts)}
 
     def spellings(self, group: str) -> list[str]:
         """The file's names for a group, the one with most hosts first. kubespray 2.16 renamed its groups."""

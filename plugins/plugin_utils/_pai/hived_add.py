@@ -44,9 +44,7 @@ def define(document: Document, config: Config, name: str, sku: NewSku) -> None:
         node: {"childCellType": name, "childCellNumber": sku.cells_per_node, "isNodeLevel": True},
         pool: {"childCellType": node, "childCellNumber": 1},
     }
-    document.add_under(
-        config.physical, "gpuTypes" if "gpuTypes" in config.physical.fields else "skuTypes", {name: resources}
-    )
+    document.add_under(config.physical, config.skus_key, {name: resources})
     document.add_under(config.physical, "cellTypes", types)
 
 

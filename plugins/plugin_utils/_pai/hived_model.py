@@ -75,7 +75,8 @@ class Config:
         self.physical = root.get("physicalCluster")
         if self.physical.kind != "mapping":
             raise root.error("HiveD's config has no physicalCluster.", "Add it, or empty the config.")
-        self.skus = self.physical.get("gpuTypes" if "gpuTypes" in self.physical.fields else "skuTypes")
+        self.skus_key = "gpuTypes" if "gpuTypes" in self.physical.fields else "skuTypes"
+        self.skus = self.physical.get(self.skus_key)
         self._specs = self.physical.get("cellTypes").mapping("cellTypes")
         self.types: dict[str, CellType] = {}
         for name in self._specs:

@@ -100,7 +100,7 @@ def test_ansible_reads_what_was_meant(tmp_path, text, workers):
 def test_adding_and_removing_gives_back_every_byte(text, saved):
     text = saved(text)
     grown = inventory.add(text, [*NEW, NewHost("w3", "10.1.0.13")])
-    assert inventory.read(grown).groups["gpu"] == {"w1", "w2", "w3"}
+    assert inventory.read(grown).members(["gpu"]) == {"w1", "w2", "w3"}
     assert inventory.add(grown, NEW) == grown
     assert inventory.remove(grown, ["w2", "w3", "never-there"]) == text
 
@@ -118,7 +118,7 @@ def test_a_group_that_had_no_list_of_hosts_is_given_back_without(text, saved):
     text = saved(text)
     grown = inventory.add(text, [*NEW, NewHost("w3", "10.1.0.13")], ["gpu"])
     half = inventory.remove(grown, ["w2"])
-    assert inventory.read(half).groups["gpu"] == inventory.read(half).workers == {"w3"}
+    assert inventory.read(half).members(["gpu"]) == inventory.read(half).workers == {"w3"}
     assert inventory.remove(half, ["w3"]) == text
 
 
@@ -127,18 +127,18 @@ class TestEitherForm:
     def test_reading(self, text):
         found = inventory.read(text)
         assert found.hosts == {"boss": "10.1.0.1", "w1": "10.1.0.11"}
-        assert found.control_plane == found.etcd == set(found.protected) == {"boss"}
+        assert found.control_plane == set(found.protected) == {"boss"}
 
     @pytest.mark.parametrize("group", ["kube-node", "kube_node"])
     def test_either_spelling_finds_the_files_own_group(self, text, group):
         before, after = inventory.read(text), inventory.read(inventory.add(text, NEW, [group]))
-        assert after.groups.keys() == before.groups.keys()
-        assert "w2" in after.workers - after.groups["gpu"]
+        assert after.direct.keys() == before.direct.keys()
+        assert "w2" in after.workers - after.members(["gpu"])
 
     def test_the_gpu_group_is_created_only_when_named(self, text):
         text = text.replace("gpu", "other")
         assert "gpu" not in inventory.add(text, [NewHost("w2", "10.1.0.12", gpu=True)])
-        assert inventory.read(inventory.add(text, NEW, ["gpu"])).groups["gpu"] == {"w2"}
+        assert inventory.read(inventory.add(text, NEW, ["gpu"])).members(["gpu"]) == {"w2"}
 
     def test_a_half_added_host_gets_its_missing_group(self, text):
         half = inventory.add(text, [NewHost("w2", "10.1.0.12", gpu=False)])

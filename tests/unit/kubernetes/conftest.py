@@ -10,7 +10,7 @@ from ansible_collections.gpufleet.cluster.plugins.modules import (
     kubernetes_drain,
     kubernetes_trials,
 )
-from standins.api_server import Server
+from standins.api_server import NODES, Server
 
 
 def defaults(module):
@@ -41,6 +41,9 @@ class Site(Server):
 
     def node(self, name="n1"):
         return read(self)[name]
+
+    def offer(self, count):
+        self.patch(f"{NODES}/n1", {"status": {"allocatable": {"nvidia.com/gpu": str(count)}}})
 
     def holds(self):
         return {f"{taint['key'].rpartition('/')[2]}:{taint['effect']}" for taint in self.node().taints}

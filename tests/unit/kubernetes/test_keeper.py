@@ -15,14 +15,10 @@ class KilledError(Exception):
     pass
 
 
-def offer(api, count):
-    api.patch(N1, {"status": {"allocatable": {"nvidia.com/gpu": str(count)}}})
-
-
 @pytest.fixture(autouse=True)
 def without_gpus(api):
     api.patch(N1, {"metadata": {"labels": {"kubernetes.io/hostname": "n1"}}})
-    offer(api, 0)
+    api.offer(0)
     api.change(markers={"n1": {"text": api.JOINING}})
 
 
@@ -38,7 +34,7 @@ def test_no_moment_lacks_a_hold(api):
         api.meanwhile = kill
         try:
             api.prove(only_wait=True)
-            offer(api, 2)
+            api.offer(2)
             api.prove(only_wait=True)
             break
         except KilledError:
@@ -73,7 +69,7 @@ def test_what_a_killed_run_left_goes_when_the_node_opens_or_has_our_taint_again(
 
 def test_the_smoke_pod_gets_past_the_keeper(api):
     api.prove()
-    offer(api, 2)
+    api.offer(2)
     api.prove()
     (smoke,) = (found for path, found in api.objects.items() if "gpufleet-smoke" in path)
     api.patch(N1, {"spec": {"unschedulable": None, "taints": None}})

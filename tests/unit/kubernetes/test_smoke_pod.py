@@ -8,10 +8,6 @@ N1 = f"{NODES}/n1"
 SMOKE = "/api/v1/namespaces/kube-system/pods"
 
 
-def offer(api, count):
-    api.patch(N1, {"status": {"allocatable": {"nvidia.com/gpu": str(count)}}})
-
-
 def smoke_pods(api):
     return [path for path in api.objects if path.startswith(f"{SMOKE}/gpufleet-smoke-")]
 
@@ -46,20 +42,20 @@ def test_a_node_that_another_run_is_proving_keeps_its_marker(api):
 
 
 def test_our_taint_is_lifted_only_while_daemon_sets_must_come_and_an_uncordon_is_undone(api):
-    offer(api, 0)
+    api.offer(0)
     api.add_pod("driver", "n1", "apps/v1 DaemonSet")
     assert api.prove(only_wait=True).pending["n1"]["remedy"] == "See these pods, which are not ready: ml/driver."
     assert api.holds() == {"unschedulable:NoSchedule"}
     api.uncordon("n1")
     assert ("n1" in api.prove(only_wait=True).pending, api.node().marker) == (True, api.JOINING)
-    offer(api, 1)
+    api.offer(1)
     assert (list(api.prove(only_wait=True).details), smoke_pods(api)) == (["n1"], [])
     assert api.holds() == {"unschedulable:NoSchedule", "unproven:NoSchedule"}
 
 
 @pytest.mark.parametrize("patient", [True, False])
 def test_a_rebooted_node_keeps_our_taint_while_its_pods_may_come_back_by_themselves(api, patient):
-    offer(api, 0)
+    api.offer(0)
     api.prove({"rebooted_from": "old"}, patient=patient)
     assert ("unproven:NoSchedule" in api.holds()) == patient
 
@@ -89,7 +85,7 @@ def test_a_pod_that_came_and_finished_meanwhile_is_named_too(api):
 
 
 def test_gpus_that_only_dra_offers_are_proven_through_a_claim(api):
-    offer(api, 0)
+    api.offer(0)
     api.add_slice("n1", "gpu")
     assert api.prove().pending["n1"]["cause"] == "It advertises 1 of the 2 nvidia.com/gpu expected."
     api.add_slice("n1", "gpu", "gpu")

@@ -21,7 +21,7 @@ def test_among_512_noisy_nodes_the_slow_ones_are_named_and_no_other(seed):
     fabric = with_slow_nodes(seed)
     outcome = searched(fabric)
     assert set(named(outcome)) == outcome.culprits == set(fabric.nodes)
-    assert fabric.rounds == outcome.rounds <= 12
+    assert fabric.rounds <= 12
 
 
 @pytest.mark.parametrize(("size", "slow"), [(size, slow) for size in range(3, 10) for slow in range(size)])
@@ -138,9 +138,10 @@ def test_a_suspect_that_a_user_takes_is_neither_passed_nor_blamed(fault, rounds)
 
 @pytest.mark.parametrize("trial", [Trial(False, "not found"), Trial(False, "not found", is_void=True)])
 def test_a_command_that_fails_everywhere_blames_no_node(trial):
-    outcome = search(Fabric(16).places, lambda groups: [trial] * len(groups), Limits())
+    rounds = []
+    outcome = search(Fabric(16).places, lambda groups: rounds.append(groups) or [trial] * len(groups), Limits())
     assert (set(named(outcome).values()), "not found" in outcome.error) == ({"skip"}, True)
-    assert outcome.rounds <= 3
+    assert len(rounds) <= 3
 
 
 def test_kinds_run_side_by_side_and_are_neither_paired_nor_compared():

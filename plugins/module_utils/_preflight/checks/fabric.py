@@ -107,10 +107,8 @@ def peermem(node: Node) -> Finding:
     modules = {line.partition(" ")[0] for line in node.host.read("/proc/modules").splitlines()}
     if modules & {"nvidia_peermem", "nv_peer_mem"}:
         return passed("The peer memory module is loaded")
-    if "Open Kernel Module" in node.host.peek("/proc/driver/nvidia/version") and version_key(node.host.kernel) >= (
-        5,
-        12,
-    ):
+    is_open = "Open Kernel Module" in node.host.peek("/proc/driver/nvidia/version")
+    if is_open and version_key(node.host.kernel) >= (5, 12):
         return passed("The open driver and this kernel offer DMA-BUF, so peermem is not needed")
     return warned("nvidia_peermem is not loaded, so RDMA goes through host memory", "Load it, also at boot.")
 
