@@ -14,6 +14,10 @@ def some(items: Iterable[str], most: int = 8) -> str:
     return ", ".join(every[:most]) + rest
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def failure(cause: str, remedy: str) -> dict[str, str]:
     """One node's entry in a result's `failures`."""
     return {"cause": cause, "remedy": remedy}

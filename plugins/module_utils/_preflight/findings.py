@@ -49,7 +49,3 @@ def combine(findings: Iterable[Finding]) -> Finding:
         "; ".join(dict.fromkeys(finding.message for finding in told)),
         " ".join(dict.fromkeys(finding.remedy for finding in told if finding.remedy)),
     )
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

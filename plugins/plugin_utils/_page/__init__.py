@@ -10,6 +10,7 @@ from typing import Any
 
 import jinja2
 
+from ...module_utils._text import counted
 from . import changes, findings, outages, outcome, speeds
 from .document import Report
 from .grid import Grid
@@ -32,7 +33,7 @@ def render(document: Mapping[str, Any]) -> str:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters.update(counted=outcome.counted, moment=outcome.moment, clock=outcome.clock)
+    environment.filters.update(counted=counted, moment=outcome.moment, clock=outcome.clock)
     return environment.get_template("page.html.j2").render(
         report=report,
         verdict=outcome.verdict(report),

@@ -6,6 +6,7 @@ import calendar
 import time
 from dataclasses import dataclass
 
+from ...module_utils._text import counted
 from .document import LEVELS, Report, fold
 
 _TIME = "%Y-%m-%dT%H:%M:%SZ"
@@ -24,10 +25,6 @@ class Verdict:
     level: str
     label: str
     headline: str
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def moment(timestamp: str) -> str:

@@ -9,7 +9,8 @@ from typing import Sequence
 
 from ..._commands import last_words
 from ..._errors import FleetError
-from ..findings import Finding, counted, failed, passed
+from ..._text import counted
+from ..findings import Finding, failed, passed
 from ..node import Node
 
 _GRACE_SECONDS = 10

@@ -7,7 +7,8 @@ from typing import Any
 
 from ..._nvml import readings
 from ..._nvml.readings import Reading
-from ..findings import RUN_AS_ROOT, Finding, combine, counted, failed, passed, skipped, warned
+from ..._text import counted
+from ..findings import RUN_AS_ROOT, Finding, combine, failed, passed, skipped, warned
 from ..node import Node
 from ..settings import version_key
 

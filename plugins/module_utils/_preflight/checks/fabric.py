@@ -7,7 +7,8 @@ from fnmatch import fnmatchcase
 from typing import Iterator
 
 from ..._accelerators.pci import PciFunction
-from ..findings import RUN_AS_ROOT, Finding, combine, counted, failed, passed, skipped, warned
+from ..._text import counted
+from ..findings import RUN_AS_ROOT, Finding, combine, failed, passed, skipped, warned
 from ..node import Node
 from ..rdma import Port
 from ..settings import version_key

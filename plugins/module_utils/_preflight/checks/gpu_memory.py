@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Iterator
 
 from ..._nvml.readings import Gpu
-from ..findings import Finding, counted, failed, passed, skipped, warned
+from ..._text import counted
+from ..findings import Finding, failed, passed, skipped, warned
 from ..node import Node
 from .per_gpu import REPLACE, RESET, each_gpu
 

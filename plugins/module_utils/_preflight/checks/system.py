@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from ..findings import RUN_AS_ROOT, Finding, combine, counted, failed, passed, skipped, warned
+from ..._text import counted
+from ..findings import RUN_AS_ROOT, Finding, combine, failed, passed, skipped, warned
 from ..node import Node
 from ..settings import OsRule, version_key
 from .gpu_state import matches
