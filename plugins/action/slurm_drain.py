@@ -6,6 +6,7 @@ from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
+from ..module_utils._errors import still_naming
 from ..plugin_utils import _duration, _hostlist
 from ..plugin_utils._action import FleetAction, operator
 from ..plugin_utils._waiting import require_empty, wait_until_empty
@@ -18,7 +19,8 @@ class ActionModule(FleetAction):
         result = self.require("slurm_drain", {"actor": operator(self.task_vars), **options, "nodes": names})
         waits = boolean(options.get("wait", True)) and options.get("state") != "resumed" and not self._task.check_mode
         if waits and result["busy"]:
-            found = wait_until_empty(self, "slurm_wait", {"nodes": names, "prefix": options.get("prefix")}, seconds)
+            with still_naming(result["disturbed"]):
+                found = wait_until_empty(self, "slurm_wait", {"nodes": names, "prefix": options.get("prefix")}, seconds)
             result.update(found, changed=result["changed"])
             require_empty(result, seconds)
         return result

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Mapping
+from contextlib import contextmanager
+from typing import Any, Callable, Iterator, Mapping
 
 from ._text import failure, some
 
@@ -54,3 +55,18 @@ def despite_failures(call: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         if not error.result.get("failures"):
             raise
         return error.result
+
+
+@contextmanager
+def still_naming(disturbed: Mapping[str, list[dict[str, str]]]) -> Iterator[None]:
+    """An error in here also carries the jobs that were ended before it."""
+    try:
+        yield
+    except FleetError as error:
+        error.result["disturbed"] = in_order(disturbed, error.result.get("disturbed", {}))
+        raise
+
+
+def in_order(*disturbed: Mapping[str, list[dict[str, str]]]) -> dict[str, list[dict[str, str]]]:
+    """By node, the jobs of them all. A later fate of a job replaces an earlier one in the report."""
+    return {name: [job for one in disturbed for job in one.get(name, ())] for found in disturbed for name in found}

@@ -175,3 +175,16 @@ def test_what_a_wait_evicted_is_named_even_if_its_fresh_read_fails():
     with pytest.raises(FleetError) as error:
         load("kubernetes", action).scheduler.wait(batch(), 20)
     assert (error.value.result["disturbed"], "busy" in error.value.result) == ({"n1": [POD]}, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "answers"),
+    [
+        ("slurm", [FleetError("After 300 s, n1 still runs a job.", disturbed={"n1": [POD]}, failures={})]),
+        ("conductor", [{"busy": {"n1": [POD]}}, FleetError("No answer.")]),
+    ],
+)
+def test_what_force_ended_is_named_even_if_the_wait_after_it_fails(name, answers):
+    with pytest.raises(FleetError) as error:
+        load(name, Recorder(*answers)).scheduler.end_jobs(batch())
+    assert [job["id"] for job in error.value.result["disturbed"]["n1"]] == [POD["id"]]

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...module_utils._conductor import connection
 from ...module_utils._conductor.listings import MANAGEMENT, SYSTEM_GROUPS
-from ...module_utils._errors import FleetError
+from ...module_utils._errors import FleetError, still_naming
 from ...module_utils._fleet.member import describe_jobs
 from ...module_utils._text import failure, some
 from .. import _duration
@@ -129,12 +129,14 @@ class Conductor(_OnEgo, Scheduler):
 
     def end_jobs(self, nodes: Nodes) -> Occupancy:
         reclaimed = self._operate("reclaim", nodes)
+        disturbed = {
+            name: [{**job, "fate": "reclaimed by force"} for job in jobs] for name, jobs in reclaimed["busy"].items()
+        }
         waiting = self._options("wait", nodes)
-        found = Occupancy.of(wait_until_empty(self.site.action, "conductor_hosts", waiting, self._patience()))
+        with still_naming(disturbed):
+            found = Occupancy.of(wait_until_empty(self.site.action, "conductor_hosts", waiting, self._patience()))
         note = "Conductor ends reclaimed work only after its consumer's grace period, which may be 99999 s."
-        found.changed, found.notes = reclaimed["changed"], [note] if found.busy else []
-        for name, jobs in reclaimed["busy"].items():
-            found.disturbed[name] = [{**job, "fate": "reclaimed by force"} for job in jobs]
+        found.changed, found.disturbed, found.notes = reclaimed["changed"], disturbed, [note] if found.busy else []
         return found
 
     def plan_prove(self, nodes: Nodes) -> Outcome:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ...module_utils._errors import FleetError
+from ...module_utils._errors import FleetError, in_order, still_naming
 from .._action import in_check_mode
 from .._benchmarking import benchmark
 from .._engine import variables
@@ -119,13 +119,9 @@ class Slurm(Scheduler):
             signal, seconds = self.settings["signal"], self.settings["grace"]
             Display().display(f"The jobs get the signal {signal}, and {seconds} s to exit.")
             warned = Outcome.of(self._roll(nodes=nodes.names, signal=signal, timeout=seconds))
-        try:
+        with still_naming(warned.disturbed):
             ended = Occupancy.of(self._drain(nodes, state="down", force=True, timeout="5m"))
-        except FleetError as error:
-            error.result["disturbed"] = warned.disturbed
-            raise
-        for name, jobs in warned.disturbed.items():  # A later fate of a job replaces an earlier one.
-            ended.disturbed[name] = [*jobs, *ended.disturbed.get(name, ())]
+        ended.disturbed = in_order(warned.disturbed, ended.disturbed)
         return ended
 
     def _roll(self, **options: Any) -> dict[str, Any]:
