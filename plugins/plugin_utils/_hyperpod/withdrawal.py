@@ -14,7 +14,8 @@ from ...module_utils._hyperpod.model import NO_SUCH_INSTANCE, Instance
 from ...module_utils._slurm.refusals import recovering
 from ...module_utils._text import failure, some
 from .. import _duration
-from .schedulers import Failures
+from .._slurm import leaving
+from .schedulers import Failures, Jobs
 from .site import Site, follow
 from .view import View, recovery
 
@@ -65,6 +66,7 @@ class Withdrawal:
         # By node name. Until its deletion is accepted, a node's instance is looked up again before each try.
         self._instances: dict[str, Instance] = {}
         self._undecided = list(names)
+        self._doomed: Jobs = {}
         self._progress: dict[str, Any] = {"sent": {}, "failures": {}}
 
     def run(self) -> dict[str, Any]:
@@ -85,13 +87,16 @@ class Withdrawal:
             "changed": bool(sent),
             "failures": self._failures,
             "details": details,
+            "disturbed": {name: self._doomed[name] for name in self._doomed if self._was_sent(name)},
             "notes": notes,
         }
 
+    def _was_sent(self, name: str) -> bool:
+        return name in self._instances and self._instances[name].key in self._progress["sent"]
+
     def _find_successors(self) -> None:
         """An instance that was shutting down before we asked may have been replaced, and not deleted."""
-        unasked = [name for name, item in self._instances.items() if item.key not in self._progress["sent"]]
-        if unasked := [name for name in unasked if name not in self._failures]:
+        if unasked := [name for name in self._instances if not (self._was_sent(name) or name in self._failures)]:
             for name in self._site.view().instances.keys() & unasked:
                 self._failures[name] = failure("HyperPod has given it a new instance.", "Run again to remove that.")
 
@@ -122,6 +127,7 @@ class Withdrawal:
         if members := {name: view.members[name] for name in names if name in view.members}:
             addresses = [view.instances[name].address for name in members]
             self._failures.update(self._site.scheduler.retire(members, [*members, *addresses]))
+        self._doomed.update({name: leaving.doomed(node) for name, node in members.items() if node.get("queued_jobs")})
         for name in names:
             if name in view.instances and name not in self._failures:
                 self._instances[name] = view.instances[name]

@@ -17,6 +17,11 @@ def queued_jobs(node: Mapping[str, Any]) -> str:
     return some(f"{job['id']} ({job['user']})" for job in node["queued_jobs"])
 
 
+def doomed(node: Mapping[str, Any]) -> list[dict[str, str]]:
+    """The jobs that Slurm ends once the node has left."""
+    return [{**job, "fate": "ended by force"} for job in node["queued_jobs"]]
+
+
 def reserved(name: str, node: Mapping[str, Any]) -> dict[str, str] | None:
     if not node["reservations"]:
         return None

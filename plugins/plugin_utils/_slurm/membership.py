@@ -166,7 +166,7 @@ class Planner:
                 plan.nodes.append(name)
                 if queued := leaving.queued_jobs(node):
                     plan.notes.append(f"Queued job {queued} asks for {name} by name, so Slurm will end it.")
-                    plan.doomed[name] = [{**job, "fate": "ended by force"} for job in node["queued_jobs"]]
+                    plan.doomed[name] = leaving.doomed(node)
         plan.static = [name for name in plan.nodes if not nodes[name]["dynamic"]]
         plan.config = remove(self._config, plan.nodes)
         if dynamic := [name for name in plan.nodes if nodes[name]["dynamic"]]:

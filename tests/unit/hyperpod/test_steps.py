@@ -164,6 +164,16 @@ def test_the_plan_refuses_what_would_fail_later(pod):
         site.step("plan_withdraw", [FOURTH])
 
 
+def test_a_queued_job_that_ends_with_its_node_is_named(pod):
+    site, _ = pod()
+    for name in (FIRST, SECOND):
+        site.slurm[name].queued_jobs = [Job(name, "PENDING", "bob", "", [], [name])]
+    names = site.close(site.select(FIRST, SECOND, on_timeout="force"))
+    site.occupy(SECOND)
+    disturbed = site.step("withdraw", names)["disturbed"]
+    assert [(job["id"], job["fate"]) for jobs in disturbed.values() for job in jobs] == [(FIRST, "ended by force")]
+
+
 @pytest.mark.parametrize("state", ["drained", "down", "resumed"])
 @pytest.mark.parametrize(("base", "flags"), [("IDLE", ["FAIL"]), ("DOWN", []), ("IDLE", ["DRAIN"])])
 @pytest.mark.parametrize("reason", ["Action:Replace", "Action:Reboot"])
