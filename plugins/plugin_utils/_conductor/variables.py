@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import yaml
-from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.common.validation import check_type_dict
 
 from ...module_utils._conductor import connection, egosh, wanted
 from ...module_utils._errors import FleetError
-from ...module_utils._options import accepted
+from ...module_utils._options import accepted, validate
 from ...module_utils._text import some
 from .. import _duration
 from .._action import is_set
@@ -23,6 +22,7 @@ PREFIX = "spark_instance_group_"
 _CONTROLLER = f"{PREFIX}controller"
 _SHARED = ("fleet_platform", "fleet_controller", "fleet_conductor_top", "conductor_username", "conductor_password")
 _LONGEST_TEXT = 1 << 20
+_SEE_DOCS = "See docs/conductor.md for the options and what they take."
 _CONNECTION = {**connection.ARGUMENT_SPEC, **egosh.ARGUMENT_SPEC}
 NAMES = [PREFIX + name for name in (*_CONNECTION, *wanted.ARGUMENT_SPEC, "groups", "controller", "cluster_admin")]
 
@@ -170,10 +170,10 @@ def _group(common: Mapping[str, Any], entry: Mapping[str, Any]) -> wanted.Wanted
 
 
 def _validated(spec: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    result = ArgumentSpecValidator(spec).validate(dict(given))
+    result = validate(spec, dict(given), _SEE_DOCS)
     if result.unsupported_parameters:
-        raise FleetError(f"There is no option {some(sorted(result.unsupported_parameters))}.", "See docs/conductor.md.")
-    return accepted(result, "See docs/conductor.md for what it takes.")
+        raise FleetError(f"There is no option {some(sorted(result.unsupported_parameters))}.", _SEE_DOCS)
+    return accepted(result, _SEE_DOCS)
 
 
 def _refuse_twice(option: str, values: Sequence[str | None]) -> None:

@@ -102,6 +102,7 @@ def test_a_name_narrows_the_list_and_its_state_wins():
         ({"name": "a", "state": "gone"}, "must be one of"),
         ({"name": "a", "resource_groups": "GPUHosts"}, "not a dictionary"),
         ({"name": "a", "force": "maybe"}, "force"),
+        ({"name": "a", "slots_required_timeout": "inf"}, "slots_required_timeout"),
     ],
 )
 def test_bad_variables_are_refused(values, words):
