@@ -57,7 +57,7 @@ def departed(adding: Sequence[str], check_mode: bool) -> tuple[list[str], bool]:
 
 def jobs_started(slurm: Slurm, since: Mapping[str, float]) -> dict[str, list[dict[str, str]]]:
     """Users' jobs on each node since its time, ended ones too for as long as Slurm remembers them."""
-    slurm.environment["SLURM_TIME_FORMAT"] = "%s"
+    slurm = slurm.with_variables({"SLURM_TIME_FORMAT": "%s"})
     listing = slurm.run("squeue", "--all", "--noheader", "--states=all", "--format=%i|%T|%u|%S|%N|%j").stdout
     rows = [row for row in (line.split("|", 5) for line in listing.splitlines()) if len(row) == 6 and row[3].isdigit()]
     nodes = slurm.expand([row[4] for row in rows])

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from typing import Any, Collection
 
-from .._slurm import parse
 from .._slurm.client import Slurm
 from .._slurm.cluster import waiting_for_nodes
 
@@ -18,7 +17,7 @@ SECONDS = 90
 def ensure(slurm: Slurm, group: str, partitions: Collection[str]) -> dict[str, Any]:
     """Of those partitions that have waiting jobs. With none, the group's pause ends."""
     own = f"{PREFIX}{group}:"
-    shown = parse.records(slurm.run("scontrol", "--oneliner", "show", "reservation").stdout, "ReservationName")
+    shown = slurm.reservation_records()
     states = {one["ReservationName"]: one["State"] for one in shown if one["ReservationName"].startswith(own)}
     starved = waiting_for_nodes(slurm) if partitions else {}
     paused = [name for name in partitions if name in starved or states.get(own + name) == "ACTIVE"]

@@ -6,7 +6,6 @@ read again once nothing new can start on them. The reservation lasts for one rou
 
 from __future__ import annotations
 
-import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Container, Mapping, Sequence
@@ -16,8 +15,7 @@ from .._fleet.member import describe_jobs
 from .._speed.trial import Trial, lost
 from . import reservation, topology
 from .client import Slurm
-from .model import BENCHMARK_PREFIX, Node
-from .parse import records
+from .model import BENCHMARK_PREFIX, Node, time_in
 from .submission import NEVER_STARTED, Job, Submitter
 
 _SPARE_MINUTES = 3
@@ -57,8 +55,7 @@ class Bench:
         return {"left_out": left_out, "places": self._places(free)}
 
     def _beginning_within(self, minutes: int) -> set[str]:
-        horizon = time.strftime("%Y-%m-%dT%H:%M:%S", time.localtime(time.time() + 60 * minutes))
-        found = records(self._slurm.run("scontrol", "--oneliner", "show", "reservation").stdout, "ReservationName")
+        horizon, found = time_in(60 * minutes), self._slurm.reservation_records()
         return {record["ReservationName"] for record in found if record["StartTime"] < horizon}
 
     def _why_not_to_begin(self, node: Node, soon: set[str], job: Job) -> str:

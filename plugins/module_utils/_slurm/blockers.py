@@ -6,14 +6,13 @@ job of that reservation before it, and it takes a node as soon as the smoke job 
 
 from __future__ import annotations
 
-import time
 from typing import Sequence
 
 from .._commands import last_words
 from .._errors import FleetError
 from . import parse
 from .client import Slurm
-from .model import RESERVATION_PREFIX, Node
+from .model import RESERVATION_PREFIX, Node, time_in
 
 _NAME = "gpufleet-blocker"
 # One that begins later cannot reach our jobs.
@@ -25,9 +24,9 @@ _NICE = 1_000_000_000
 def rivals(slurm: Slurm, nodes: Sequence[Node]) -> list[str]:
     """The reservations whose jobs could start on these nodes in spite of ours."""
     covering = {item.name for node in nodes for item in node.reservations}
-    horizon = time.strftime("%Y-%m-%dT%H:%M:%S", time.localtime(time.time() + _HORIZON_SECONDS))
+    horizon = time_in(_HORIZON_SECONDS)
     found = []
-    for record in parse.records(slurm.run("scontrol", "--oneliner", "show", "reservation").stdout, "ReservationName"):
+    for record in slurm.reservation_records():
         name, flags = record["ReservationName"], parse.split(record["Flags"])
         if "MAINT" not in flags or "TIME_FLOAT" in flags or name.startswith(RESERVATION_PREFIX):
             continue

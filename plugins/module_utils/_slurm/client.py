@@ -80,10 +80,13 @@ class Slurm:
         text = self.run("scontrol", "--all", "--oneliner", "show", "partition").stdout
         return {record["PartitionName"]: record for record in parse.records(text, "PartitionName")}
 
+    def reservation_records(self) -> list[dict[str, str]]:
+        return parse.records(self.run("scontrol", "--oneliner", "show", "reservation").stdout, "ReservationName")
+
     def nodes(self) -> dict[str, Node]:
         """Every node with its jobs and reservations. Jobs are read last, so a node seen closed gains none unseen."""
         nodes = parse.nodes(self._show_node(), self._show_node)
-        reserved = parse.records(self.run("scontrol", "--oneliner", "show", "reservation").stdout, "ReservationName")
+        reserved = self.reservation_records()
         queue = self.run("squeue", "--all", "--noheader", "--format=%i|%T|%u|%e|%N|%n").stdout
         rows = [line.split("|") for line in queue.splitlines()]
         # squeue lists only the nodes that a completing job has yet to clean up, and Slurm still counts them all.

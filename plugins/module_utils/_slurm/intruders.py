@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import time
-
 from .client import Slurm
-from .model import Job
+from .model import Job, time_in
 
 _OUR_JOBS = ("gpufleet-smoke", "gpufleet-acceptance", "gpufleet-blocker")
 
@@ -18,7 +16,7 @@ class Watch:
         self.found: dict[str, list[dict[str, str]]] = {}
 
     def begin(self) -> None:
-        self._since = time.strftime("%Y-%m-%dT%H:%M:%S")
+        self._since = time_in(0)
 
     def look(self, names: list[str], reservation: str) -> None:
         """Look often, since Slurm forgets a job MinJobAge after its end, and before our reservation is deleted."""

@@ -20,6 +20,7 @@ BENCHMARK_PREFIX = "gpufleet_benchmark_"
 RECOVERY_REASONS = ("Action:Replace", "Action:Reboot")
 # squeue shows these in place of PENDING for a job that was requeued or is held.
 QUEUED = ("PENDING", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT")
+_TIME = "%Y-%m-%dT%H:%M:%S"
 _ALMOST_A_YEAR = 300 * 86400
 POWERING_UP = failure("It is powering up for a job, which a drain would end.", "Run again once it is up.")
 SUSPEND_OPENS = failure(
@@ -249,17 +250,19 @@ def pick(nodes: dict[str, Node], names: Iterable[str]) -> list[Node]:
     unknown = [name for name in wanted if name not in nodes]
     if unknown:
         raise FleetError(
-            f"Slurm has no node named {some(unknown)}.",
-            "Check the names against `sinfo -N`.",
-            unknown_nodes=unknown,
-            lasting=True,
+            f"Slurm has no node named {some(unknown)}.", "Check the names against `sinfo -N`.", lasting=True
         )
     return [nodes[name] for name in wanted]
 
 
 def epoch(text: str) -> int:
     """Of a time as Slurm's commands print it, in this host's zone."""
-    return int(time.mktime(time.strptime(text, "%Y-%m-%dT%H:%M:%S")))
+    return int(time.mktime(time.strptime(text, _TIME)))
+
+
+def time_in(seconds: int) -> str:
+    """That long from now, as Slurm's commands would print it. Such texts sort by their time."""
+    return time.strftime(_TIME, time.localtime(time.time() + seconds))
 
 
 def release(version: str) -> tuple[int, ...]:
