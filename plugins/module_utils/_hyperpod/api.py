@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from contextlib import suppress
 from typing import Any, Iterator, Mapping
 
 from .._errors import FleetError
@@ -78,6 +79,11 @@ class HyperPod:
             return dict(json.loads(reply["Body"] or b"{}"))
         except ValueError:
             raise _lasting(f"{self._client.meta.endpoint_url} is not SageMaker.", "Check the endpoint.") from None
+
+    def try_permission(self, operation: str, **request: Any) -> None:
+        """SageMaker has no dry run. It checks the permission first, so send a request that can change nothing."""
+        with suppress(Rejected):
+            self.call(operation, **request)
 
     def _explain(self, error: ClientError) -> FleetError:
         code, operation = str(error.response["Error"].get("Code")), error.operation_name

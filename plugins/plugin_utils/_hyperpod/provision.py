@@ -11,13 +11,12 @@ from ...module_utils._hyperpod import growth
 from ...module_utils._hyperpod.growth import Growth
 from ...module_utils._hyperpod.model import Instance
 from ...module_utils._text import some
-from .. import _duration
 from . import findings, record
 from .arrivals import Arrivals, is_fenced
 from .pausing import Pause
 from .record import Record
 from .schedulers import Jobs
-from .site import Site, follow
+from .site import Site, follow, patience
 from .view import View, recovery
 
 
@@ -121,7 +120,7 @@ class Provisioning:
             record.delete(api, cluster, self._group)  # There is none; this tries the permission that we need last.
             self._record = self._covering(starting)
             self._record.save(api, cluster, self._group)
-        seconds = _duration.seconds(self._site.settings["hyperpod_timeout"], "fleet_hyperpod_timeout")
+        seconds = patience(self._site.settings)
         try:
             waiting = follow(self._step, seconds)
         finally:

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 from ...module_utils._errors import FleetError
 from ...module_utils._fleet.budget import Budget
 from ...module_utils._fleet.marking import ASK_OR_ADOPT, Marking
 from ...module_utils._fleet.member import Member
-from ...module_utils._hyperpod.api import Rejected
 from ...module_utils._hyperpod.batches import Replacement
 from ...module_utils._hyperpod.model import NO_SUCH_INSTANCE
 from ...module_utils._slurm.refusals import recovering
@@ -50,14 +48,9 @@ def plan(site: Site, names: Sequence[str], check_mode: bool) -> dict[str, Any]:
         return {"changed": False, "failures": failures}
     _check_room(site, view, due)
     if not check_mode:
-        # SageMaker has no dry run. It checks a permission before it looks at the request, and these change nothing.
-        for call, request in {
-            Replacement.call: {"ClusterName": api.name, "NodeIds": [NO_SUCH_INSTANCE]},
-            "AddTags": {"ResourceArn": cluster.arn, "Tags": []},
-            "DeleteTags": {"ResourceArn": cluster.arn, "TagKeys": [succession.PREFIX + NO_SUCH_INSTANCE]},
-        }.items():
-            with suppress(Rejected):
-                api.call(call, **request)
+        api.try_permission(Replacement.call, ClusterName=api.name, NodeIds=[NO_SUCH_INSTANCE])
+        api.try_permission("AddTags", ResourceArn=cluster.arn, Tags=[])
+        api.try_permission("DeleteTags", ResourceArn=cluster.arn, TagKeys=[succession.PREFIX + NO_SUCH_INSTANCE])
     instances = some((f"{view.instances[name].id} ({name})" for name in due), 50)
     unknown = "capacity and permission" if check_mode else "capacity"
     line = f"replace {instances}: each instance goes, with all that is on its own disks ({unknown} not known yet)"

@@ -12,6 +12,7 @@ from ...module_utils._errors import FleetError
 from ...module_utils._hyperpod import naming
 from ...module_utils._hyperpod.api import HyperPod
 from ...module_utils._hyperpod.model import Cluster, Instance
+from .. import _duration
 from .._waiting import show_progress, slices
 from .schedulers import Scheduler
 from .view import View
@@ -22,6 +23,10 @@ _POLL_SECONDS = 3
 def connect(settings: Mapping[str, Any]) -> HyperPod:
     names = {"cluster_name": "cluster", "region": "region", "profile": "profile", "assume_role_arn": "role_arn"}
     return HyperPod({option: settings[f"hyperpod_{name}"] for option, name in names.items()})
+
+
+def patience(settings: Mapping[str, Any]) -> int:
+    return _duration.seconds(settings["hyperpod_timeout"], "fleet_hyperpod_timeout")
 
 
 @dataclass

@@ -9,11 +9,11 @@ from ...module_utils._errors import FleetError
 from ...module_utils._hyperpod import controller
 from ...module_utils._hyperpod.model import EKS_PREFIX, INSTANCE_ID, Cluster, Instance
 from ...module_utils._text import some
-from .. import _duration, platform
+from .. import platform
 from .._engine.gate import MEMBERS_PER_MODEL
 from . import findings, karpenter, record, succession
 from .catching_up import CaughtUp, catch_up
-from .site import Site, connect
+from .site import Site, connect, patience
 from .view import View
 
 
@@ -21,7 +21,7 @@ def orchestrator(settings: Mapping[str, Any]) -> str:
     """Try the credentials, and find out what schedules the cluster."""
     if not settings["hyperpod_cluster"]:
         raise FleetError("fleet_hyperpod_cluster is not set.", "Set it to the cluster's name or ARN.")
-    _duration.seconds(settings["hyperpod_timeout"], "fleet_hyperpod_timeout")
+    patience(settings)
     cluster = connect(settings).cluster()
     if cluster.orchestrator == "slurm" and settings["controller"] == "localhost" and not controller.CONFIG.exists():
         raise FleetError(f"Slurm schedules {cluster.name}.", "Set fleet_controller to its controller's inventory host.")

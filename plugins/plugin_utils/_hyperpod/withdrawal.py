@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 from ...module_utils._fleet.marking import Marking
 from ...module_utils._fleet.member import Member
-from ...module_utils._hyperpod.api import Rejected
 from ...module_utils._hyperpod.batches import Deletion
 from ...module_utils._hyperpod.model import NO_SUCH_INSTANCE, Instance
 from ...module_utils._slurm.refusals import recovering
 from ...module_utils._text import failure, some
-from .. import _duration
 from .._slurm import leaving
 from .schedulers import Failures, Jobs
-from .site import Site, follow
+from .site import Site, follow, patience
 from .view import View, recovery
 
 _NOT_BY_US = "its instance was going or gone already; if HyperPod is replacing it, the group is no smaller"
@@ -44,9 +41,7 @@ def plan(site: Site, names: Sequence[str], check_mode: bool) -> dict[str, Any]:
     going = {name: item for name in names if name not in failures and (item := view.instances.get(name))}
     due = [f"{item.key} ({name})" for name, item in going.items() if not item.leaving]
     if due and not check_mode:
-        # SageMaker has no dry run. It checks the permission before it looks at the ids.
-        with suppress(Rejected):
-            site.api.call(Deletion.call, ClusterName=site.api.name, NodeIds=[NO_SUCH_INSTANCE])
+        site.api.try_permission(Deletion.call, ClusterName=site.api.name, NodeIds=[NO_SUCH_INSTANCE])
     lines = [f"wait, since {view.cluster.busy}"] if view.cluster.busy else []
     lines.append(f"delete {some(due, 50)}, with all that is on their own disks (permission not known yet)")
     return {
@@ -70,7 +65,7 @@ class Withdrawal:
         self._progress: dict[str, Any] = {"sent": {}, "failures": {}}
 
     def run(self) -> dict[str, Any]:
-        seconds = _duration.seconds(self._site.settings["hyperpod_timeout"], "fleet_hyperpod_timeout")
+        seconds = patience(self._site.settings)
         for name, what in follow(self._step, seconds).items():
             self._failures[name] = failure(f"After {seconds} s its instance is still there: {what}.", "Run again.")
         self._find_successors()
