@@ -6,12 +6,16 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import subprocess
+from contextlib import suppress
+from pathlib import Path
 from typing import Mapping, Sequence
 
 from ._errors import FleetError
 
+PROCESSES = Path("/proc")
 _SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 
 
@@ -45,6 +49,15 @@ def run(
     if check and done.returncode:
         raise FleetError(f"`{shown}` failed: {last_words(done)}.", "Fix that, then run again.")
     return done
+
+
+def is_running(program: str) -> bool:
+    """A zombie is not."""
+    for path in PROCESSES.glob("[0-9]*/stat"):
+        with suppress(OSError):  # The process has just ended.
+            if re.match(rb"\d+ \(%b\) [^Z]" % re.escape(program.encode()), path.read_bytes()):
+                return True
+    return False
 
 
 def last_words(done: subprocess.CompletedProcess[str], lines: int = 3) -> str:

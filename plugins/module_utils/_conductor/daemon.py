@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import re
 import shutil
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Mapping
 
 from .. import _files, _systemd
-from .._commands import run
+from .._commands import is_running, run
 from .._errors import FleetError
 from .._text import some
 from .egosh import Egosh, failed
 from .listings import Names
 
 _UNIT = "ego.service"
+_DAEMON = "lim"
 
 
 def ensure(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
@@ -24,11 +24,11 @@ def ensure(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     if params["state"] == "installed":
         return {"changed": False}
     starts = params["state"] == "started"
-    changed = _is_running() != starts
+    changed = is_running(_DAEMON) != starts
     if not check_mode:
         # Even if nothing seems to need it, since only one of EGO's daemons is looked for.
         done = shell.attempt("ego", "start") if starts else shell.attempt("ego", "shutdown", "-f")
-        if done.returncode and _is_running() != starts:
+        if done.returncode and is_running(_DAEMON) != starts:
             raise failed(done)
         changed = changed or not (starts or done.returncode)
         _set_start_at_boot(starts)
@@ -44,14 +44,6 @@ def _refuse_another_cluster(shell: Egosh, management_hosts: list[str]) -> None:
             f"Its {conf} names the masters {some(masters)}, and this cluster's are {some(management_hosts)}.",
             "Check that it is the right machine. `egoconfig join` points it to another cluster.",
         )
-
-
-def _is_running() -> bool:
-    for path in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            if re.match(rb"\d+ \(lim\) [^Z]", path.read_bytes()):
-                return True
-    return False
 
 
 def _set_start_at_boot(starts: bool) -> None:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import glob
 import os
 from typing import Collection, Iterable, Sequence
 
 from .. import _files, _systemd
+from .._commands import is_running
 from .._edits import ENCODING
 from .._errors import FleetError
 from .._host_changes import HostChanges
@@ -63,14 +63,7 @@ def _is_blank(files: Sequence[ConfFile], services: list[str]) -> bool:
     """A member that was reimaged has nothing to bring up to date. It gets the files when it joins again."""
     if "slurmctld" in services or (files and os.path.exists(files[0].path)) or not (files or services):
         return False
-    return not any(_program(path) == b"slurmd\n" for path in glob.glob("/proc/[0-9]*/comm"))
-
-
-def _program(path: str) -> bytes | None:
-    try:
-        return _files.read(path)
-    except OSError:  # The process has just ended.
-        return None
+    return not is_running("slurmd")
 
 
 def _check_restartable(service: str) -> None:

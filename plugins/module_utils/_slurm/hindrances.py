@@ -47,14 +47,8 @@ def of_partition(request: Request, partition: Mapping[str, str]) -> str:
         return "in a partition that is down"
     too_many = partition["MaxNodes"].isdigit() and int(request.nodes) > int(partition["MaxNodes"])
     too_few = int(request.most_nodes) < int(partition["MinNodes"])
-    too_long = 0 < _seconds(partition["MaxTime"]) < _seconds(request.time_limit)
+    too_long = 0 < parse.seconds(partition["MaxTime"]) < parse.seconds(request.time_limit)
     return "outside its partition's limits" if too_many or too_few or too_long else ""
-
-
-def _seconds(text: str) -> int:
-    """Of `[[days-]hours:]minutes:seconds`. A word, such as UNLIMITED, gives 0."""
-    numbers = reversed(re.findall(r"\d+", text))
-    return sum(int(number) * unit for number, unit in zip(numbers, (1, 60, 3600, 86400)))
 
 
 class Throttles:

@@ -25,6 +25,12 @@ def split(value: str) -> list[str]:
     return value.split(",") if value else []
 
 
+def seconds(text: str) -> int:
+    """Of `[[days-]hours:]minutes:seconds`. A word, such as UNLIMITED, gives 0."""
+    numbers = reversed(re.findall(r"\d+", text))
+    return sum(int(number) * unit for number, unit in zip(numbers, (1, 60, 3600, 86400)))
+
+
 def nodes(text: str, show_one: Callable[[str], str]) -> dict[str, Node]:
     """A comment is printed as it was typed, and may quote a whole node. A name that comes twice is asked for alone."""
     found = _records(text)

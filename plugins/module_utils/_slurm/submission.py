@@ -13,7 +13,7 @@ from .._errors import FleetError
 from .._speed.trial import Trial, judge
 from .client import Slurm
 from .model import RESERVATION_PREFIX, Node
-from .parse import natural
+from .parse import natural, seconds
 
 REMEDY = "Correct fleet_smoke_user or fleet_slurm_smoke_args, then run again."
 
@@ -171,17 +171,9 @@ class Submitter:
 
 
 def _has_room(partition: Mapping[str, str], job: Job, size: int) -> bool:
-    most_nodes = partition["MaxNodes"]
+    most_nodes, longest = partition["MaxNodes"], partition["MaxTime"]
     return (
         partition["State"] == "UP"
         and int(partition["MinNodes"]) <= size <= (int(most_nodes) if most_nodes.isdigit() else size)
-        and job.minutes <= _minutes(partition["MaxTime"])
+        and (not longest[:1].isdigit() or 60 * job.minutes <= seconds(longest))
     )
-
-
-def _minutes(limit: str) -> float:
-    found = re.fullmatch(r"(?:(\d+)-)?(\d+):(\d+):\d+", limit)
-    if not found:
-        return math.inf
-    days, hours, minutes = map(int, found.groups("0"))
-    return (days * 24 + hours) * 60 + minutes

@@ -6,6 +6,8 @@ import textwrap
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._engine.summary import printable
+
 _FORMAT = 1
 _WIDTH = 120
 _DONE = {
@@ -84,9 +86,7 @@ class Run:
         table = [_wrap("".join(map(str.ljust, cells, widths)), detail) for *cells, detail in rows]
         notes = ["Notes:", *(_wrap("  - ", note) for note in self.notes)] if self.notes else []
         ending = ["Nothing was changed."] if self.check_mode or (self.problems and not self.changed) else []
-        text = "\n\n".join("\n".join(block) for block in (table, notes, ending) if block)
-        # Text from a server must not steer the terminal.
-        return "".join(character if character.isprintable() or character == "\n" else " " for character in text)
+        return printable("\n\n".join("\n".join(block) for block in (table, notes, ending) if block))
 
     def _detail(self, entry: dict[str, Any]) -> str:
         words = {"consumers": "set consumers"} if self.check_mode else _DONE

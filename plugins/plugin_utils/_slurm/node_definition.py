@@ -45,7 +45,7 @@ def define(
         wishes = {**wishes, **{f"slurm_{key}": wishes[f"slurm_{key}"] or former[key] for key in ("switch", "gpu_type")}}
         candidate = {**candidate, "settings": wishes}
     dynamic = state.nodes[name]["dynamic"] if name in state.nodes else state.is_dynamic(like)
-    features = _words(wishes["slurm_features"]) or as_features((), like.get("features", ()))
+    features = words(wishes["slurm_features"]) or as_features((), like.get("features", ()))
     attributes = {
         **facts["hardware"],
         "RealMemory": facts["hardware"]["RealMemory"] * _MEMORY_PERCENT // 100,
@@ -69,9 +69,7 @@ def define(
     definition = NodeDefinition(
         dynamic=dynamic,
         attributes=tuple(checked.items()),
-        partitions=tuple(
-            _words(wishes["slurm_partitions"]) or like.get("groups") or _words([state.settings.get("group") or ""])
-        ),
+        partitions=tuple(words(wishes["slurm_partitions"]) or like.get("groups") or words(state.settings.get("group"))),
         switch=None if _placed_by_attribute(checked, config) else _switch(wishes, like, config),
         gpu_files=gres.device_files(gpu["minor"] for gpu in candidate["gpus"] if gpu["minor"] is not None),
     )
@@ -123,8 +121,8 @@ def _switch(wishes: Mapping[str, Any], like: Mapping[str, Any], config: Config) 
     return wishes["slurm_switch"] or (add.switch_of(config, like["name"]) if like else "")
 
 
-def _words(values: Iterable[str]) -> list[str]:
-    return re.findall(r"[^\s,]+", ",".join(values))
+def words(value: object) -> list[str]:
+    return re.findall(r"[^\s,]+", ",".join(map(str, value)) if isinstance(value, list) else str(value or ""))
 
 
 def _model_member(name: str | None, state: State) -> Mapping[str, Any]:

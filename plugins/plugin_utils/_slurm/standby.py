@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils._capabilities.offer import as_features, in_features
@@ -11,16 +10,17 @@ from ...module_utils._fleet.demand import Shape
 from ...module_utils._slurm import gres
 from ...module_utils._slurm.shapes import FEATURE, PARTITION, labels
 from .._slurm_conf import syntax
+from .node_definition import words
 
 
 def expected(settings: Mapping[str, Any], like: Shape, group: str, members: Mapping[str, Shape]) -> Shape:
     """The shape that it would have once added. Its own settings override `like`."""
     attributes = {syntax.canonical(key): value for key, value in (settings.get("slurm_attributes") or {}).items()}
     model = members.get(settings.get("slurm_like") or "", like)
-    partitions = _words(settings.get("slurm_partitions")) or groups_of(model) or [group]
-    features = _words(settings.get("slurm_features")) or _named(model, FEATURE)
+    partitions = words(settings.get("slurm_partitions")) or groups_of(model) or [group]
+    features = words(settings.get("slurm_features")) or _named(model, FEATURE)
     if "feature" in attributes:
-        features = _words(attributes["feature"])
+        features = words(attributes["feature"])
     # Our own features come from the hardware, and are not copied from a member.
     features = as_features(in_features(_named(like, FEATURE)), features)
     return Shape(_resources(settings, attributes, like.resources or model.resources), labels(partitions, features))
@@ -34,10 +34,6 @@ def _named(shape: Shape, prefix: str) -> list[str]:
     return [label.removeprefix(prefix) for label in shape.labels if label.startswith(prefix)]
 
 
-def _words(value: Iterable[object] | None) -> list[str]:
-    return re.findall(r"[^\s,]+", ",".join(map(str, value)) if isinstance(value, list) else str(value or ""))
-
-
 def _resources(settings: Mapping[str, Any], attributes: Mapping[str, Any], like: Mapping[str, int]) -> dict[str, int]:
     resources = {name: like[name] for name in ("cpu", "memory") if name in like}
     if cpus := _amount(attributes, "cpus"):
@@ -45,7 +41,7 @@ def _resources(settings: Mapping[str, Any], attributes: Mapping[str, Any], like:
     if memory := _amount(attributes, "realmemory"):
         resources["memory"] = memory - _amount(attributes, "memspeclimit")
     if "gres" in attributes:
-        return {**resources, **gres.counts(",".join(_words(attributes["gres"])))}
+        return {**resources, **gres.counts(",".join(words(attributes["gres"])))}
     others = {name: amount for name, amount in like.items() if name.partition(":")[0] != "gpu"}
     return {**others, **resources, **_gpus(settings, like)}
 

@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 
 from ...module_utils._errors import FleetError
 from ...module_utils._slurm.conf_files import ConfFile
+from ...module_utils._text import MASK
 from .. import _hostlist
 from . import syntax
 from .syntax import Splice, Statement, readable
@@ -225,4 +226,4 @@ def _changed_lines(before: str, after: str) -> Iterator[str]:
 
 
 def _redacted(content: str) -> str:
-    return _SECRET.sub(lambda match: f"{match.group(1) or ''}********", readable(content))
+    return _SECRET.sub(lambda match: f"{match.group(1) or ''}{MASK}", readable(content))

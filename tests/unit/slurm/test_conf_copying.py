@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from ansible_collections.gpufleet.cluster.plugins.module_utils import _commands
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import conf_copy, conf_files
 
@@ -29,7 +30,7 @@ def test_all_that_slurmd_reads_is_copied_and_no_secret_of_the_controller(tmp_pat
 def files(tmp_path, monkeypatch):
     """The controller's, on a host that has none and runs no slurmd."""
     monkeypatch.setattr(conf_copy, "_SEEN", tmp_path / "serial")
-    monkeypatch.setattr(conf_copy.glob, "glob", lambda _pattern: [str(path) for path in tmp_path.glob("comm")])
+    monkeypatch.setattr(_commands, "PROCESSES", tmp_path)
     return [conf_files.ConfFile(str(tmp_path / "slurm.conf"), "slurm", "ClusterName=c\n", "new")]
 
 
@@ -41,6 +42,7 @@ def test_a_reimaged_member_is_passed_over(files, services):
 def test_a_host_that_runs_slurm_without_the_file_is_refused(files, tmp_path):
     with pytest.raises(FleetError, match="is missing"):
         conf_copy.sync(files, ["old"], ["slurmctld"], 1)
-    (tmp_path / "comm").write_text("slurmd\n")
+    (tmp_path / "7").mkdir()
+    (tmp_path / "7/stat").write_text("7 (slurmd) S 1")
     with pytest.raises(FleetError, match="is missing"):
         conf_copy.sync(files, ["old"], [], 1)
