@@ -94,7 +94,7 @@ def slurm():
 
     class Controller(product("module_utils._slurm.client").Slurm):
         def config(self):
-            return {"SlurmctldParameters": "", "SuspendProgram": ""}
+            return {"SlurmctldParameters": "", "SuspendProgram": "", "StateSaveLocation": str(FOLDER)}
 
         def nodes(self):
             drains = load("drains", {})
@@ -110,6 +110,7 @@ def slurm():
                 raise NotImplementedError(f"the command {' '.join(words)}")
             drains = load("drains", {}) | dict.fromkeys(given["NodeName"].split(","), given.get("Reason"))
             save("drains", {name: reason for name, reason in drains.items() if reason})
+            (FOLDER / "node_state").write_text(f"{uuid.uuid4()} {' '.join(filter(None, drains.values()))}")
 
     return Controller()
 
