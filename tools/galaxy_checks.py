@@ -14,7 +14,8 @@ from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 
-CHECKOUT = Path(__file__).resolve().parents[1]
+from docs_markdown import CHECKOUT
+
 COLLECTION = "ansible_collections/gpufleet/cluster"
 SHIPPED = {
     *("CHANGELOG.md", "COPYING", "FILES.json", "MANIFEST.json", "README.md", "requirements.txt"),

@@ -12,7 +12,7 @@ import yaml
 from docs_markdown import CHECKOUT, COLLECTION, paragraphs
 
 # A plugin whose description begins so is not for users' own tasks.
-INTERNAL = ("Used by the collection's playbooks", "Used by the collection's roles")
+INTERNAL = "Used by the collection's playbooks"
 
 
 @dataclass(frozen=True)

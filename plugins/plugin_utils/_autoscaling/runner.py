@@ -11,7 +11,7 @@ from ansible.utils.display import Display
 
 from ...module_utils._errors import FleetError
 from ...module_utils._kubernetes import connection
-from .._action import FleetAction
+from .._action import FleetAction, in_check_mode
 from .._duration import clock
 from .._waiting import slices
 
@@ -32,16 +32,12 @@ class Runner:
     def of(cls, action: FleetAction, options: Mapping[str, Any], timeout: int) -> Runner:
         names = [each for name, spec in connection.ARGUMENT_SPEC.items() for each in (name, *spec.get("aliases", ()))]
         access = {name: options[name] for name in names if name in options}
-        task = action._task
 
         def execute(module: str, given: Result, check: bool) -> Result:
-            was, task.check_mode = task.check_mode, check
-            try:
+            with in_check_mode(action, check):
                 return action.require(module, {**access, **given})
-            finally:
-                task.check_mode = was
 
-        return cls(execute, bool(task.check_mode), timeout)
+        return cls(execute, action.is_planning, timeout)
 
     def run(self, module: str, options: Mapping[str, Any], trial: bool = False) -> Result:
         return self.execute(module, dict(options), trial or self.check_mode)

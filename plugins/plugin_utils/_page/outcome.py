@@ -7,9 +7,8 @@ import time
 from dataclasses import dataclass
 
 from ...module_utils._text import counted
+from .._engine.clock import iso
 from .document import LEVELS, Report, fold
-
-_TIME = "%Y-%m-%dT%H:%M:%SZ"
 
 
 @dataclass(frozen=True)
@@ -32,11 +31,11 @@ def moment(timestamp: str) -> str:
 
 
 def seconds(timestamp: str) -> int:
-    return calendar.timegm(time.strptime(timestamp, _TIME))
+    return calendar.timegm(time.strptime(timestamp, "%Y-%m-%dT%H:%M:%SZ"))
 
 
 def clock(when: int) -> str:
-    return moment(time.strftime(_TIME, time.gmtime(when)))
+    return moment(iso(when))
 
 
 def length(total: int) -> str:
