@@ -37,11 +37,11 @@ class Claims:
         if not (wanted := pod.spec.get("resourceClaims")):
             return ""
         if not self._are_shown:
-            return "has a claim that we may not read"
+            return "with a claim that we may not read"
         found = [self._by_id[claim] for claim in _named_by(pod) if claim in self._by_id]
         # One that is allocated ties the pod to the node that has its devices.
         is_tied = any(_allocation(claim).get("nodeSelector") for claim in found)
-        return "waits for a claim" * (is_tied or len(found) < len(wanted))
+        return "waiting for a claim" * (is_tied or len(found) < len(wanted))
 
     def _by_class(self, claim: Object) -> Counter[str]:
         if allocation := _allocation(claim):

@@ -25,7 +25,7 @@ def read_demand(api: Api, nodes: Mapping[str, Node], queued: Sequence[Pod], dra_
     needs = _Needs(nodes, claims, cells)
     jobs, held_back = waiting.jobs(api, queued, placed, claims)
     work = needs.as_work(jobs)
-    held_back["is far back in the queue"] = sum(one.count * one.parts for one in work[MOST_KINDS:])
+    held_back["far back in the queue"] = sum(one.count * one.parts for one in work[MOST_KINDS:])
     demand = Demand(work[:MOST_KINDS], dict(+held_back), scaled_by=scalers.find(api, nodes))
     for name, node in nodes.items():
         if node.protected_as:

@@ -22,10 +22,10 @@ _GANG_KEYS = (
 )
 # Cluster Autoscaler's line, below which pods only fill gaps.
 LOWEST_PRIORITY = -10
-_OVER_QUOTA, _PREEMPTS, _REFUSED = "over a quota", "is about to preempt", "is refused by its scheduler"
+_OVER_QUOTA, _PREEMPTS, _REFUSED = "over a quota", "about to preempt", "refused by the scheduler"
 # By what the scheduler's message says.
 _OBSTACLES = {
-    "waits for a volume": re.compile(
+    "waiting for a volume": re.compile(
         r"unbound immediate PersistentVolumeClaims|persistentvolumeclaim \"|volume node affinity conflict"
         r"|PersistentVolume's node affinity|available persistent volumes to bind|no available volume zone"
     ),
@@ -55,7 +55,7 @@ def jobs(
     for gang, pods in stuck.items():
         lacking = max(quorums[gang] - started[gang], 1) if gang in quorums else len(pods)
         if lacking > len(pods):
-            held_back["waits for its gang"] += len(pods)
+            held_back["waiting for a gang"] += len(pods)
         else:
             found += [pods[:lacking], *([pod] for pod in pods[lacking:])]
     return sorted(found, key=lambda pods: _rank(pods[0])), held_back

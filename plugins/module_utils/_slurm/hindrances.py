@@ -48,7 +48,7 @@ def of_partition(request: Request, partition: Mapping[str, str]) -> str:
     too_many = partition["MaxNodes"].isdigit() and int(request.nodes) > int(partition["MaxNodes"])
     too_few = int(request.most_nodes) < int(partition["MinNodes"])
     too_long = 0 < parse.seconds(partition["MaxTime"]) < parse.seconds(request.time_limit)
-    return "outside its partition's limits" if too_many or too_few or too_long else ""
+    return "outside a partition's limits" if too_many or too_few or too_long else ""
 
 
 class Throttles:

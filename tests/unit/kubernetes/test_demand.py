@@ -110,7 +110,7 @@ def test_alike_pods_are_one_kind_and_the_back_of_the_queue_is_only_counted(api, 
         queue(api, f"old-{name}", gpus=2)
     queue(api, "urgent", gpus=3, spec={"priority": 5}, metadata={"creationTimestamp": "2026-03-01T00:00:00Z"})
     assert sizes(api) == [(3, 1, 1), (2, 1, 2)]
-    assert demand_of(api).held_back == {"is far back in the queue": 2}
+    assert demand_of(api).held_back == {"far back in the queue": 2}
 
 
 @pytest.mark.parametrize(
@@ -118,10 +118,10 @@ def test_alike_pods_are_one_kind_and_the_back_of_the_queue_is_only_counted(api, 
     [
         ({"spec": {"schedulingGates": [{"name": "kueue.x-k8s.io/admission"}]}, "reason": "SchedulingGated"}, "held"),
         ({"spec": {"priority": -11}}, "low priority"),
-        ({"status": {"nominatedNodeName": "n1"}}, "is about to preempt"),
+        ({"status": {"nominatedNodeName": "n1"}}, "about to preempt"),
         (
             {"message": "0/1 nodes are available: pod has unbound immediate PersistentVolumeClaims."},
-            "waits for a volume",
+            "waiting for a volume",
         ),
         ({"message": "queue resource quota insufficient"}, "over a quota"),
         ({"reason": "SchedulerError"}, ""),
@@ -200,7 +200,7 @@ def test_claimed_gpus_count(api, request_, resources):
     queue(api, "p", **claim(api, "c1", request_))
     assert demand_of(api).work[0].resources == {**resources, "pods": 1}
     api.forbidden.add("resourceclaims")
-    assert demand_of(api).held_back == {"has a claim that we may not read": 1}
+    assert demand_of(api).held_back == {"with a claim that we may not read": 1}
 
 
 def test_a_shared_claim_counts_once_and_ties_its_pods_to_its_node(api):
@@ -212,7 +212,7 @@ def test_a_shared_claim_counts_once_and_ties_its_pods_to_its_node(api):
         api.add_pod(name, "n1", spec=spec)
     queue(api, "p", gpus=0, spec=spec)
     demand = demand_of(api)
-    assert (demand.free, demand.held_back) == ({"n1": {"gpu": 2}}, {"waits for a claim": 1})
+    assert (demand.free, demand.held_back) == ({"n1": {"gpu": 2}}, {"waiting for a claim": 1})
     assert is_in(demand.shapes["n1"], api.describe()["nodes"]["n1"]["groups"][0], "")
 
 
@@ -265,9 +265,9 @@ def test_openpais_gang_counts_for_machines_that_would_join_its_virtual_cluster(a
     ("text", "message", "why"),
     [
         ("{virtualCluster: a, leafCellNumber: 1, pinnedCellId: p}", NO_ROOM, "over a quota"),
-        ("{virtualCluster: a, leafCellNumber: 1}", "node(n1) has preemptible Pods: x", "is about to preempt"),
-        ("{virtualCluster: a, leafCellNumber: 1}", "[p]: VC a does not exists!", "is refused by its scheduler"),
-        ("{virtualCluster: [", NO_ROOM, "is refused by its scheduler"),
+        ("{virtualCluster: a, leafCellNumber: 1}", "node(n1) has preemptible Pods: x", "about to preempt"),
+        ("{virtualCluster: a, leafCellNumber: 1}", "[p]: VC a does not exists!", "refused by the scheduler"),
+        ("{virtualCluster: [", NO_ROOM, "refused by the scheduler"),
     ],
 )
 def test_hived_pods_that_no_node_would_help(api, text, message, why):

@@ -154,7 +154,7 @@ def test_jobs_that_nodes_would_not_help_are_only_counted(slurm):
         "throttled": 38,
         "waiting for a licence": 1,
         "in a partition that is down": 1,
-        "outside its partition's limits": 2,
+        "outside a partition's limits": 2,
         "tied to named nodes": 1,
         "not understood": 1,
     }
