@@ -4,18 +4,21 @@
   ansible.builtin.import_tasks: system.yml
   vars: {redfish_states: ["On", "Off", PoweringOff], redfish_seconds: 60}
 
-# The guard has checked the machine that SSH leads to. A stale redfish_url would lead to another, with its jobs.
+# The guard checks only the machine that SSH leads to. A stale redfish_url would lead to another, with its jobs.
 - name: Check that the BMC is this machine's
   ansible.builtin.assert:
-    that: (theirs | lower == ours | lower) if ours else (named == inventory_hostname_short | lower)
+    that: >-
+      (redfish_theirs | lower == redfish_ours | lower) if redfish_ours
+      else (redfish_named == inventory_hostname_short | lower)
     fail_msg: >-
-      redfish_url leads to {{ named or 'a system' }} with the UUID {{ theirs }}, and {{ inventory_hostname }} has
-      {{ ours or 'no known UUID' }}. Correct redfish_url, or give its UUID in redfish_uuid.
+      redfish_url leads to {{ redfish_named or 'a system' }} with the UUID {{ redfish_theirs }}, and
+      {{ inventory_hostname }} has {{ redfish_ours or 'no known UUID' }}.
+      Correct redfish_url, or give its UUID in redfish_uuid.
     quiet: true
   vars:
-    ours: "{{ redfish_uuid | default(fleet_hook_system_uuid) }}"
-    theirs: "{{ redfish_system.json.UUID | default('none', true) }}"
-    named: "{{ (redfish_system.json.HostName | default('', true)).partition('.')[0] | lower }}"
+    redfish_ours: "{{ redfish_uuid | default(fleet_hook_system_uuid) }}"
+    redfish_theirs: "{{ redfish_system.json.UUID | default('none', true) }}"
+    redfish_named: "{{ (redfish_system.json.HostName | default('', true)).partition('.')[0] | lower }}"
 
 # A condition on the block would be asked again for each task, by whatever the BMC has last said.
 - name: Power it off

@@ -1,7 +1,7 @@
 ---
 - name: Ask the BMC for {{ redfish_reset }}
   ansible.builtin.uri:
-    url: "{{ redfish_url | urlsplit('scheme') }}://{{ redfish_url | urlsplit('netloc') }}{{ target }}"
+    url: "{{ redfish_url | urlsplit('scheme') }}://{{ redfish_url | urlsplit('netloc') }}{{ redfish_target }}"
     method: POST
     body: {ResetType: "{{ redfish_reset }}"}
     body_format: json
@@ -11,7 +11,7 @@
     force_basic_auth: "{{ redfish_username is defined }}"
     ca_path: "{{ redfish_ca_path | default(omit) }}"
   vars:
-    target: "/{{ redfish_system.json.Actions['#ComputerSystem.Reset'].target.lstrip('/') }}"
+    redfish_target: "/{{ redfish_system.json.Actions['#ComputerSystem.Reset'].target.lstrip('/') }}"
   delegate_to: localhost
   become: false
   changed_when: true

@@ -1,4 +1,4 @@
-"""The example's hook power_off, at a BMC that does not simply obey."""
+"""The example's hooks, at a BMC that does not simply obey."""
 
 import json
 import os
@@ -19,9 +19,11 @@ class _System(BaseHTTPRequestHandler):
 
     def do_POST(self):
         bmc, asked = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))["ResetType"]
+        if self.path != "/reset":
+            return self._answer(404, {})
         bmc.resets.append(asked)
-        status, bmc.power = bmc.on_shutdown if asked == "GracefulShutdown" else (200, "Off")
-        self._answer(status, {})
+        status, bmc.power = bmc.on_shutdown if asked == "GracefulShutdown" else (200, asked.removeprefix("Force"))
+        return self._answer(status, {})
 
     def _answer(self, status, body):
         self.send_response(status)
@@ -42,7 +44,7 @@ def bmc():
         server.shutdown()
 
 
-def power_off(bmc, folder):
+def power(state, bmc, folder, *more_tasks):
     variables = {
         "redfish_url": f"http://127.0.0.1:{bmc.server_port}/system",
         "redfish_username": "ops",
@@ -50,12 +52,17 @@ def power_off(bmc, folder):
         "redfish_shutdown_seconds": 2,
         "fleet_hook_system_uuid": "U-1",
     }
-    tasks = [{"include_tasks": str(CHECKOUT / "examples/redfish/power_off.yml")}]
+    tasks = [{"include_tasks": str(CHECKOUT / f"examples/redfish/power_{state}.yml")}, *more_tasks]
     play = {"hosts": "localhost", "gather_facts": False, "vars": variables, "tasks": tasks}
     (folder / "play.yml").write_text(json.dumps([play]))
     environment = {**os.environ, "no_proxy": "*"}
     return subprocess.run(
-        ["ansible-playbook", "play.yml"], cwd=folder, env=environment, input="", capture_output=True, text=True
+        ["ansible-playbook", "play.yml", "-e", "target=gpu"],
+        cwd=folder,
+        env=environment,
+        input="",
+        capture_output=True,
+        text=True,
     )
 
 
@@ -66,11 +73,18 @@ def power_off(bmc, folder):
 )
 def test_it_returns_only_once_the_machine_is_off(bmc, tmp_path, on_shutdown, resets):
     bmc.on_shutdown = on_shutdown
-    done = power_off(bmc, tmp_path)
+    done = power("off", bmc, tmp_path)
     assert (done.returncode, bmc.power, bmc.resets) == (0, "Off", resets), done.stdout
 
 
 def test_a_wrong_password_is_tried_once(bmc, tmp_path):
     bmc.status = 401
-    done = power_off(bmc, tmp_path)
+    done = power("off", bmc, tmp_path)
     assert (done.returncode, bmc.reads, bmc.resets, "401" in done.stdout) == (2, 1, [], True)
+
+
+@pytest.mark.parametrize("before", ["On", "Off"])
+def test_power_on_says_whether_it_found_the_machine_off(bmc, tmp_path, before):
+    bmc.power = before
+    done = power("on", bmc, tmp_path, {"assert": {"that": f"fleet_hook_was_off | bool == {before == 'Off'}"}})
+    assert (done.returncode, bmc.power) == (0, "On"), done.stdout
