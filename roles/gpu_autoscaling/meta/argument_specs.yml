@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Variables of GPU autoscaling
-    description: The playbook `gpu_autoscaling` reads these, and reaches the cluster as the role `kubernetes` does.
+    description: The playbook `gpu_autoscaling` reads these, and reaches the cluster as the workflows do.
     options:
       gpu_autoscaling_workload:
         description: A Deployment's name, or `statefulset/NAME`. Required.
