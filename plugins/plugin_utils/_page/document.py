@@ -100,7 +100,7 @@ class Report:
             return "fail"
         if self.workflow == "status":
             member = node.before or {}
-            serving = member.get("open") and member.get("responding")
+            serving = member.get("open") and member.get("responding") and not member.get("withheld")
             return "skip" if member.get("dormant") else "pass" if serving else "warn"
         if self.workflow == "history":
             return {"repeat offender": "fail", "faulty": "warn"}.get(node.outcome, "pass")

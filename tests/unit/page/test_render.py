@@ -202,3 +202,9 @@ print(json.dumps([_page.__file__, _page.render(json.load(sys.stdin))]))
     source, page = json.loads(printed)
     assert source.startswith(str(tmp_path))
     assert page == render(samples.adding(5))
+
+
+def test_a_node_that_another_tool_withholds_is_not_in_service():
+    document = samples.status()
+    document["nodes"]["gpu1"]["before"]["withheld"] = "tainted karpenter.sh/disrupted"
+    assert outcome.verdict(Report(document)).headline == "1 of 4 nodes in service"
