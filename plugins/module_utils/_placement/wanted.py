@@ -7,11 +7,10 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Mapping
 
-from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-
 from .._accelerators.names import slug
 from .._capabilities.offer import Offer, is_capability_name
 from .._errors import FleetError
+from .._options import accepted, validate
 from .names import CLASSES, Provider
 
 _GROUP: dict[str, dict[str, Any]] = {
@@ -44,9 +43,9 @@ class Wanted:
             wanted = cls([_offer(_checked(group, _GROUP)) for group in values["devices"] or ()], values["reserved"])
             if any(len(provider.name) > _LONGEST_NAME for provider in wanted.providers(node)):
                 raise ValueError(f"its name and model make a provider's name of over {_LONGEST_NAME} characters")
-        except (ValueError, TypeError) as error:
+        except (FleetError, ValueError, TypeError) as error:
             raise FleetError(
-                f"The node {node[:80]!r} cannot be published: {error}.",
+                f"The node {node[:80]!r} cannot be published: {str(error).rstrip('.')}.",
                 "Write nodes as in {gpu01: {devices: [{kind: gpu, model: h100, count: 8, capabilities: [fp8]}]}}.",
             ) from None
         return wanted
@@ -65,10 +64,7 @@ class Wanted:
 def _checked(given: Any, spec: Mapping[str, Any]) -> Mapping[str, Any]:
     if not isinstance(given, Mapping):
         raise ValueError(f"{str(given)[:60]!r} is not a dictionary of {', '.join(spec)}")
-    result = ArgumentSpecValidator(spec).validate(dict(given))
-    if result.error_messages:
-        raise ValueError(result.error_messages[0].rstrip("."))
-    return dict(result.validated_parameters)
+    return accepted(validate(spec, dict(given), ""), "")
 
 
 def _offer(group: Mapping[str, Any]) -> Offer:

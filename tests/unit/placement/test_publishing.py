@@ -174,6 +174,7 @@ def test_a_node_that_cannot_be_published_fails_alone(placement):
         ("n", {"devices": [{"count": "many"}]}, "count"),
         ("n", {"devices": [{"count": None}]}, "count"),
         ("n", {"devices": [{"count": -1}]}, "count"),
+        ("n", {"devices": [{"count": "inf"}]}, "count"),
         ("n", {"devices": [{"memory_gib": "nan"}]}, "memory_gib"),
         ("n", {"devices": [{"kind": "tpu"}]}, "tpu"),
         ("n", {"devices": [{"capabilites": []}]}, "capabilites"),
