@@ -199,7 +199,7 @@ class Decider:
 
     def _those_that_can_go(self, due: list[Place], kept: dict[str, str]) -> list[str]:
         stock, settings = self._stock, self._settings
-        serving = [member for member in stock.members.values() if member.in_service]
+        serving = [member for name, member in stock.members.items() if name in stock.serving]
         kinds, budget = Counter(map(_kind, serving)), Budget(settings["max_unavailable"])
         room, going = Room(budget, stock.survey.members.values()), list[str]()
         floors = list(stock.floors_elsewhere())

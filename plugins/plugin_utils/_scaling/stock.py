@@ -39,6 +39,9 @@ class Stock:
         self.hosts = {} if self.is_cloud else {self.selection.name_of(host): host for host in run.settings["standby"]}
         self.group = ledger.groups.get(self.name, Group())
         self._elsewhere = [claim for claim in ledger.claims.values() if claim.group != self.name]
+        leaving = {name for one in self._elsewhere if one.doing != ADD and one.is_live for name in one.nodes}
+        # Of any group. Groups may share nodes, and another's pass has yet to close those that it gives back.
+        self.serving = {name: one for name, one in survey.members.items() if one.in_service and name not in leaving}
         own = ((key, claim) for key, claim in ledger.claims.items() if claim.group == self.name)
         self.claims = {key: left for key, claim in own if (left := claim if claim.is_live else self._left_of(claim))}
         # A member that a pass is adding may not have what puts it into its group yet.
@@ -108,20 +111,17 @@ class Stock:
 
     def _could_start(self, fit: Fit) -> Iterator[tuple[str, float]]:
         """The work that has all its nodes, with when the last of them became idle."""
-        serving = {name for name, member in self.survey.members.items() if member.in_service}
         for work, jobs in fit.places.items():
-            names = (name for places in jobs if serving.issuperset(places) for name in places)
+            names = (name for places in jobs if self.serving.keys() >= {*places} for name in places)
             if times := [self.idle_since(name) for name in names if self.is_idle(name)]:
                 yield work, max(times)
 
     def floors_elsewhere(self) -> Iterator[tuple[str, int, set[str]]]:
-        """Each in words, as a number, and with the nodes that count towards it. Groups may share nodes."""
-        leaving = {name for claim in self._elsewhere if claim.doing != ADD for name in claim.nodes}
-        staying = [one for one in self.survey.members.values() if one.in_service and one.name not in leaving]
+        """Each in words, as a number, and with the nodes that count towards it."""
         for name, group in self.ledger.groups.items():
             if name != self.name and clock.now() < (floor := group.floor).until:
-                own = [member for member in staying if name in member.groups or self._has_label(member.name, name)]
-                yield f"fleet_min={floor.min} of {name}", floor.min, {member.name for member in own}
+                own = [one for one in self.serving.values() if name in one.groups or self._has_label(one.name, name)]
+                yield f"fleet_min={floor.min} of {name}", floor.min, {one.name for one in own}
                 yield f"fleet_spare={floor.spare} of {name}", floor.spare, {one.name for one in own if is_idle(one)}
 
     def _has_label(self, name: str, group: str) -> bool:
@@ -136,11 +136,7 @@ class Stock:
     @cached_property
     def usable(self) -> list[Place]:
         """Those of other groups first, and the fullest before the empty, as a scheduler should fill them."""
-        found = [
-            self._place(member)
-            for member in self.survey.members.values()
-            if member.in_service and member.name in self.demand.shapes
-        ]
+        found = [self._place(member) for name, member in self.serving.items() if name in self.demand.shapes]
         found.sort(key=lambda place: (place.in_group, place.is_empty))
         return [*found, *self._coming_elsewhere(), *self.coming]
 

@@ -163,14 +163,17 @@ def test_a_pass_keeps_the_floor_of_another_group_while_passes_size_that(site, gi
     assert site.taken == []
 
 
-def test_passes_of_two_groups_do_not_each_count_on_the_others_node(site):
+@pytest.mark.parametrize("floor", [{"min": 2}, {"spare": 2}])
+@pytest.mark.parametrize("order", [1, -1], ids=["its own first", "the other's first"])
+def test_passes_of_two_groups_do_not_each_count_on_the_others_node(site, floor, order):
     site.partitions = {"s1": ["p", "q"], "s2": ["p"]}
-    grown(site, 3)
-    _run, steps = site.begin(min=2, exclude="s1")
+    grown(site, 3).scale(exclude="s[1-2]", **floor)
+    first, second = [{"exclude": "s1", **floor}, {"group": "q"}][::order]
+    _run, steps = site.begin(max_unavailable=3, **first)
     list(islice(steps, 2))
-    site.scale(group="q", max_unavailable=3)
+    site.scale(max_unavailable=3, **second)
     list(steps)
-    assert site.taken == ["s1"]
+    assert len(site.taken) == 1
 
 
 def test_the_floor_of_a_group_that_a_label_names_is_kept(site):
