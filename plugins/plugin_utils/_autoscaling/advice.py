@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ...module_utils._text import counted
 from .presets import PRESETS
 from .rule import Rule
 
@@ -50,7 +51,7 @@ def capacity(room: Mapping[str, Any] | None, replicas: int) -> dict[str, Any]:
     nodes: int | None = 0
     if short and room["replicas_per_node"]:
         nodes = math.ceil(short / room["replicas_per_node"])
-        text += f". Only {room['replicas']} fit: add_nodes would have to bring {nodes} node{'s' * (nodes != 1)}"
+        text += f". Only {room['replicas']} fit: add_nodes would have to bring {counted(nodes, 'node')}"
         text += f" with {room['node_gpus']:g}{' each' * (nodes != 1)}"
     elif short:
         nodes = None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from ...module_utils._fleet.member import Member
-from ...module_utils._text import some
+from ...module_utils._text import counted, some
 from .decision import Decider, Decision
 from .fitting import Fit
 from .stock import Stock, is_idle
@@ -16,7 +16,7 @@ def facts(stock: Stock, decider: Decider, decision: Decision) -> dict[str, str]:
     found = {
         "Group": stock.name,
         "Demand": _demand(decider.fit),
-        "Not demand": _counted(dict(sorted(stock.demand.held_back.items()))),
+        "Not demand": _listed(dict(sorted(stock.demand.held_back.items()))),
         "Never fits": some(
             (work.name + f" and {work.count - 1} like it" * (work.count > 1) for work in decider.fit.never), 5
         ),
@@ -26,18 +26,18 @@ def facts(stock: Stock, decider: Decider, decision: Decision) -> dict[str, str]:
     return {label: text for label, text in found.items() if text}
 
 
-def _counted(counts: dict[str, int]) -> str:
+def _listed(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
 
 
 def _demand(fit: Fit) -> str:
     counts = {
         "can start on the nodes that are there or coming": fit.served,
-        f"can start with {len(fit.bought)} more node{'s' * (len(fit.bought) > 1)}": fit.needing,
+        f"can start with {counted(len(fit.bought), 'more node')}": fit.needing,
         "must wait for running jobs": fit.unserved,
     }
     total = sum(counts.values())
-    return f"{total:,} waiting job{'s' * (total > 1)}: {_counted(counts)}" if total else "no job waits for a node"
+    return f"{counted(total, 'waiting job')}: {_listed(counts)}" if total else "no job waits for a node"
 
 
 def _supply(stock: Stock, ceiling: int | None) -> str:
@@ -46,7 +46,7 @@ def _supply(stock: Stock, ceiling: int | None) -> str:
 
     states = Counter(state(member) for name, member in stock.members.items() if not stock.is_coming(name))
     others = {"coming": len(stock.coming), "failed": len(stock.demand.failed)}
-    counts = _counted({**{key: states[key] for key in ("busy", "idle", "out of service")}, **others})
-    standby = _counted(Counter(stock.why_not(name) or "free" for name in stock.standing_by)) or "none"
-    size = f"{stock.size:,} node{'s' * (stock.size != 1)}" + f" of at most {ceiling}" * (ceiling is not None)
+    counts = _listed({**{key: states[key] for key in ("busy", "idle", "out of service")}, **others})
+    standby = _listed(Counter(stock.why_not(name) or "free" for name in stock.standing_by)) or "none"
+    size = counted(stock.size, "node") + f" of at most {ceiling}" * (ceiling is not None)
     return size + f": {counts}" * bool(counts) + f"; on standby: {standby}" * (not stock.is_cloud)
