@@ -16,7 +16,7 @@ def connection(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def options(settings: Mapping[str, Any], *names: str) -> dict[str, Any]:
-    """Those that a variable fleet_kubernetes_NAME sets."""
+    """Those that the platform's variables set."""
     return {name: settings[f"kubernetes_{name}"] for name in names}
 
 
