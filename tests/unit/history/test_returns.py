@@ -11,6 +11,7 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._slurm.membership
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._slurm.state import State
 from standins.action import DEFAULTS
 from standins.simulated_cluster import Killed, job, outcomes
+from unit.slurm import test_membership
 
 A100, H100 = "NVIDIA A100-SXM4-80GB", "NVIDIA H100 80GB HBM3"
 CONF = """GresTypes=gpu
@@ -20,23 +21,7 @@ PartitionName=p Nodes=n1,n3
 PartitionName=q Nodes=n1,n3
 """
 TREE = "SwitchName=s1 Nodes=n1\nSwitchName=s2 Nodes=n3\nSwitchName=top Switches=s1,s2\n"
-CLUSTER = {
-    "version": "24.11.5",
-    "hostname": "ctl",
-    "controllers": [{"name": "ctl", "up": True}],
-    "read_only": [],
-    "auth_type": "auth/munge",
-    "slurm_key_path": "",
-    "reconfig_flags": [],
-    "spared_by_suspend": {},
-    "select_type": "select/cons_tres",
-    "gres_types": ["gpu"],
-    "topology": "topology/tree",
-    "max_nodes": 9,
-    "conf_loaded": True,
-    "distribution": "configless",
-    "partitions": {"p": "UP", "q": "UP"},
-}
+CLUSTER = {**test_membership.CLUSTER, "topology": "topology/tree", "max_nodes": 9, "partitions": {"p": "UP", "q": "UP"}}
 
 
 def planner(texts=(CONF, TREE, ""), flags=("DRAIN", "NOT_RESPONDING"), has_it=True):
