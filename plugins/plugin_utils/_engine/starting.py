@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...module_utils._errors import FleetError
 from .._action import FleetAction, operator
 from .._voice import preparing, urls
-from . import in_a_play, report, settings, slices, tickets
+from . import in_a_play, report, settings, site_tasks, slices, tickets
 from .begin import begin
 from .context import Context
 from .ending import CUT_SHORT
@@ -39,6 +39,7 @@ def start(action: FleetAction, workflow: str, entered: in_a_play.Entered | None 
             in_a_play.select(run, context, entered)
         slices.take(run, variables)
         begin(run, context, lambda run: platform_of(run, action))
+        site_tasks.refuse_missing_roles(run, action)
     except FleetError as error:
         run.stop(error)
     context = context or Context.of_task(action, only=preparing.VARIABLES)

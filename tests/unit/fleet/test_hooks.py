@@ -1,6 +1,9 @@
 """What a site's own tasks can do to the play that they run in."""
 
+from pathlib import Path
+
 import pytest
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import site_tasks
 from standins.toy_site import CHECKOUT, PROBE
 
 ONCE = {"fail": {"msg": "no CMDB"}, "run_once": True}
@@ -25,8 +28,44 @@ def test_a_handler_runs_before_the_node_is_proven(toy, then):
     assert toy.events[toy.events.index("n1 runs install") + 1] == "n1 runs load"
 
 
+def test_a_role_that_cannot_be_found_is_refused_before_a_node_closes(toy):
+    toy.write("inner.yml", [{"block": [{"ansible.builtin.include_role": {"name": "driver"}}]}])
+    tasks = toy.write("tasks.yml", [{"import_tasks": "inner.yml"}])
+    done = toy.run("repair_nodes", nodes="n1", repair="tasks", repair_tasks=tasks)
+    assert (done.returncode, toy.closed, "inner.yml needs the role driver" in done.report["error"]) == (2, {}, True)
+    (toy.folder / "roles/driver/tasks").mkdir(parents=True)
+    toy.write("roles/driver/tasks/main.yml", [{"command": "install"}])
+    toy.environment["ANSIBLE_ROLES_PATH"] = "roles"
+    assert toy.run("repair_nodes", nodes="n1", repair="tasks", repair_tasks=tasks).outcomes == {"n1": "repaired"}
+
+
+@pytest.mark.parametrize(
+    ("task", "roles"),
+    [
+        ({"import_role": "name=a tasks_from=b"}, ["a"]),
+        ({"block": [], "always": [{"include_role": {"role": "a"}}]}, ["a"]),
+        ({"block": [{"include_role": {"name": "a"}}], "when": "is_new"}, []),
+        ({"block": [{"include_role": {"name": "a"}}], "rescue": []}, []),
+        ({"include_role": {"name": "{{ vendor }}_driver"}}, []),
+        ({"include_tasks": {"file": "tasks.yml"}}, []),
+        ({"include_tasks": "absent.yml"}, []),
+        ({"include_role": 'name="a'}, []),
+        ("no task", []),
+    ],
+)
+def test_only_a_role_that_is_sure_to_be_needed_is_looked_for(toy, task, roles):
+    assert [role for _file, role in site_tasks._roles_in(Path(toy.write("tasks.yml", [task])), set())] == roles
+
+
+@pytest.mark.parametrize(("hook", "closed"), [("before_open", ["n1"]), ("after_drain", [])])
+def test_only_its_own_hook_stands_in_the_way_of_a_drain(toy, hook, closed):
+    tasks = toy.write("hook.yml", [{"import_role": {"name": "gpufleet.cluster.preflight"}}])
+    toy.run("drain_nodes", nodes="n1", hooks={hook: tasks})
+    assert list(toy.closed) == closed
+
+
 def test_one_of_our_roles_in_a_hook_fails_its_node_and_not_the_report(toy):
-    hook = toy.write("hook.yml", [{"include_role": {"name": "gpufleet.cluster.preflight"}}])
+    hook = toy.write("hook.yml", [{"include_role": {"name": "gpufleet.cluster.preflight"}, "when": True}])
     done = toy.run("repair_nodes", nodes="n1", hooks={"before_open": hook})
     assert (done.returncode, done.report["workflow"], done.outcomes) == (2, "repair", {"n1": "failed"})
 
