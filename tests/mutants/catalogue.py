@@ -186,6 +186,8 @@ _BY_PROMISE = {
          "if not service.verify_certificate:", "if False:", "voice/test_delivery.py"),
         ("a slice drains before the brake is known", f"{WORKFLOWS}/tally.py",
          "if failing + len(awaited) <= allowed", "if True", "fleet/test_slices.py"),
+        ("or for a first finding, if a slice is missing", f"{WORKFLOWS}/tally.py",
+         " and _unclaimed(ours) <= _left_open_before(run, noted, limit)", "", "fleet/test_slices.py"),
         ("any reason is taken over", f"{ENGINE}/taking_over.py",
          "text in _plain(member.reason)", "True", "fleet/test_taking_over.py"),
         ("somebody's copy of a report is pruned", f"{ENGINE}/reports_folder.py",

@@ -100,7 +100,7 @@ def _judge(run: Run) -> None:
 def _reason_to_drain_none(run: Run, failing: int, checked: int) -> str:
     if not run.needs.marks:
         return f"It stays open; fleet_{run.workflow}_drain=true drains it."
-    limit = Budget(run.settings["sweep_max_failing"], variable="fleet_sweep_max_failing")
+    limit = Budget(run.settings["sweep_max_failing"])
     # A plan holds only the failing nodes, and its own sweep has passed this test.
     trips = not run.plan_made and failing > limit.allowed(checked)
     if tally := run.part.get("tally"):
@@ -108,8 +108,9 @@ def _reason_to_drain_none(run: Run, failing: int, checked: int) -> str:
     if not trips:
         return ""
     run.is_braked = True
+    none = "no more were" if tally and tally["has_drained"] else "none was"
     run.error = (
-        f"{failing} of {checked} open nodes fail at once, more than fleet_sweep_max_failing={limit.text}, so none was "
+        f"{failing} of {checked} open nodes fail at once, more than fleet_sweep_max_failing={limit.text}, so {none} "
         "drained. Look for a common cause, such as a wrong threshold or a shared service."
     )
     return "It stays open."

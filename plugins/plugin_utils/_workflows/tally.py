@@ -2,6 +2,9 @@
 
 Each notes on the cluster what it has found. A slice that sees that the brake cannot trip any more, whatever the nodes
 that are still to come turn out to be, claims the failing nodes of all slices so far and drains them.
+
+A slice may die each time, and a worker may be in none. So where the same nodes fail in a second such sweep, those that
+are missing count as an unsliced sweep counts unreachable ones: not at all.
 """
 
 from __future__ import annotations
@@ -17,7 +20,9 @@ from ..platform import Member, Scheduler
 
 _NAME = "sweep-slices"
 # Nobody drains a node for an older finding.
-_KEPT_SECONDS = 86400
+_FRESH_SECONDS = 86400
+# After this long an unfinished sweep is taken for over; and what it found is kept for the next day's.
+_OVER_SECONDS, _KEPT_SECONDS = 1800, 129600
 _LONGEST_TEXT = 200
 Entries = dict[str, Any]
 
@@ -27,19 +32,43 @@ def share(run: Run, scheduler: Scheduler, members: Mapping[str, Member]) -> None
     limit = Budget(run.settings["sweep_max_failing"])
     key = f"{run.part['job']}-{run.id}"
     noted = scheduler.remember(_NAME, {key: _entry(run, limit)})
-    old = [name for name, entry in noted.items() if entry["at"] < clock.now() - _KEPT_SECONDS]
+    old = _older(noted, _FRESH_SECONDS)
     ours = {name: entry for name, entry in noted.items() if entry["job"] == run.part["job"] and name not in old}
-    failing, checked = (sum(entry[figure] for entry in ours.values()) for figure in ("failing", "checked"))
+    failing, checked = _sums(ours)
     seen = {name for entry in ours.values() if entry["nodes"] for name in _hostlist.typed(entry["nodes"])}
     awaited = [name for name in run.part["selected"] if name not in seen and name in members and members[name].open]
     allowed = limit.allowed(checked + len(awaited))
-    claimed = _claim(run, scheduler, ours) if failing + len(awaited) <= allowed else {}
+    is_overdue = failing <= limit.allowed(checked) and _unclaimed(ours) <= _left_open_before(run, noted, limit)
+    claimed = _claim(run, scheduler, ours) if failing + len(awaited) <= allowed or is_overdue else {}
     run.part["tally"] = {"failing": failing, "checked": checked, "awaited": awaited, "drains": key in claimed}
-    run.part["tally"]["trips"] = failing > allowed
+    run.part["tally"].update(trips=failing > allowed, has_drained=any(entry["claimed_by"] for entry in ours.values()))
     for entry in (entry for name, entry in claimed.items() if name != key):
         _take_on(run, entry["findings"], members)
-    if done := [*old, *(() if awaited else ours)]:
+    if done := _older(noted, _KEPT_SECONDS) if awaited else {**old, **ours}:
         scheduler.remember(_NAME, dict.fromkeys(done))
+
+
+def _older(entries: Entries, seconds: int) -> Entries:
+    return {name: entry for name, entry in entries.items() if entry["at"] < clock.now() - seconds}
+
+
+def _sums(entries: Entries) -> tuple[int, int]:
+    return sum(entry["failing"] for entry in entries.values()), sum(entry["checked"] for entry in entries.values())
+
+
+def _unclaimed(entries: Entries) -> set[str]:
+    return {name for entry in entries.values() if not entry["claimed_by"] for name in entry["findings"]}
+
+
+def _left_open_before(run: Run, noted: Entries, limit: Budget) -> set[str]:
+    """By sweeps that never finished, and in which not too many of the checked nodes failed."""
+    found: set[str] = set()
+    for job in {entry["job"] for entry in noted.values()} - {run.part["job"]}:
+        theirs = {name: entry for name, entry in noted.items() if entry["job"] == job}
+        failing, checked = _sums(theirs)
+        if _older(theirs, _OVER_SECONDS) == theirs and failing <= limit.allowed(checked):
+            found |= _unclaimed(theirs)
+    return found
 
 
 def _entry(run: Run, limit: Budget) -> dict[str, Any]:

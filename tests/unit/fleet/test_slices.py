@@ -83,6 +83,35 @@ def test_a_slice_that_dies_holds_nobody_up_and_the_next_sweep_starts_afresh(clus
     assert (cluster.changes, cluster.documents["sweep-slices"]) == ([], {})
 
 
+@pytest.mark.parametrize(("minutes", "closed"), [(5, []), (60, ["n1"]), (25 * 60, ["n1"])])
+def test_one_that_dies_again_keeps_no_node_open_that_fails_again(cluster, minutes, closed):
+    """Five minutes later, the earlier sweep may still be running."""
+    cluster.faults["n1"] = "ecc"
+    for job in (7, 8):
+        for number in (1, 0):
+            cluster.finish(number, 3, job=job)
+        cluster.pass_time(minutes * 60)
+    assert list(cluster.closed) == closed
+
+
+@pytest.mark.parametrize(("first", "second"), [(["n1"], ["n3"]), (["n1", "n3"], ["n1"]), (["n1"], ["n1", "n3"])])
+def test_unless_it_is_new_or_either_sweep_found_too_many(cluster, first, second):
+    for job, failing in enumerate((first, second), 7):
+        cluster.faults = dict.fromkeys(failing, "ecc")
+        cluster.finish(0, job=job)
+        cluster.pass_time(3600)
+    assert cluster.changes == []
+
+
+def test_a_brake_that_trips_after_such_a_drain_does_not_deny_it(cluster):
+    cluster.faults["n1"] = "ecc"
+    cluster.finish(0)
+    cluster.pass_time(3600)
+    cluster.faults.update(n2="ecc", n4="ecc")
+    runs = [cluster.finish(number, job=8) for number in (0, 1)]
+    assert (list(cluster.closed), "so no more were drained" in runs[1].error) == (["n1"], True)
+
+
 def test_a_small_slice_that_dies_keeps_no_node_open(cluster):
     cluster.faults["n1"] = "ecc"
     for number in range(7):
