@@ -25,8 +25,8 @@ def have_a_common_cause(run: Run) -> bool:
     """By a sweep's brake, also where the sweep only looks."""
     judged = [node for node in run.nodes.values() if "judge" in node.done and node.member.open]
     failing = sum(bool(gate.objection(node)) for node in judged)
-    most = Budget(run.settings["sweep_max_failing"], variable="fleet_sweep_max_failing").allowed(len(judged))
-    return failing > 1 and not run.plan_made and (failing > most or bool(run.error and not run.is_stopped))
+    most = Budget(run.settings["sweep_max_failing"]).allowed(len(judged))
+    return failing > 1 and not run.plan_made and (failing > most or run.is_braked)
 
 
 def _is_set_up(node: NodeRun) -> bool:
