@@ -1,4 +1,4 @@
-"""Deletes old reports, pages and plans."""
+"""Deletes old reports, pages, plans and evidence."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from ansible.utils.display import Display
 
 from .run import Run
 
-# As report.write names them. A copy or a file that somebody has renamed is theirs.
-_OURS = re.compile(r"(\d{4}-\d\d-\d\dT\d{6}Z)-[a-z]+-[0-9a-f]{4}\.(json|html|plan)")
+# As report.write and evidence.write name them. A copy or a file that somebody has renamed is theirs.
+_OURS = re.compile(r"(\d{4}-\d\d-\d\dT\d{6}Z)-(?:[a-z]+-[0-9a-f]{4}\.(json|html|plan)|[\w.%~-]+-evidence\.txt)")
 
 
 def prune(run: Run) -> None:

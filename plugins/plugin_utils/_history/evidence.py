@@ -27,9 +27,9 @@ def event_lines(book: Book, name: str) -> list[str]:
 
 def write(run: Run, node: NodeRun, book: Book) -> None:
     """As a note too, since AWX keeps no files."""
-    text = "\n".join(_lines(run, node, book))
+    text = "\n".join(_lines(node, book))
     run.note(f"Evidence for the vendor of {node.name}:\n{text}")
-    path = Path(run.report_dir, f"{run.started.replace(':', '')}-evidence-{quote(node.name, safe='')}.txt")
+    path = Path(run.report_dir, f"{run.started.replace(':', '')}-{quote(node.name, safe='')}-evidence.txt")
     try:
         path.write_text(f"{text}\n", encoding="utf-8")
         run.note(f"The evidence on {node.name} is also in {path}.")
@@ -37,7 +37,7 @@ def write(run: Run, node: NodeRun, book: Book) -> None:
         run.note(f"The evidence on {node.name} cannot go to {path}: {error.strerror}.")
 
 
-def _lines(run: Run, node: NodeRun, book: Book) -> Iterator[str]:
+def _lines(node: NodeRun, book: Book) -> Iterator[str]:
     yield _plain(f"Node {node.name}, as of {clock.text(clock.now())}")
     yield _pairs({key: node.profile.get(key) for key in ("driver", "kernel")})
     for gpu in node.gpus or ():

@@ -5,7 +5,9 @@ argument_specs:
     description: The collection's playbooks use this role. An empty string means unset.
     options:
       fleet_platform:
-        description: "What schedules the nodes: `slurm`, `kubernetes`, `openpai`, `hyperpod` or `conductor`."
+        description: >-
+          What schedules the nodes: `slurm`, `kubernetes`, `openpai`, `hyperpod`, `conductor`, or another collection's
+          as `namespace.collection.name`.
         type: str
       fleet_controller:
         description: The inventory host where the platform's commands run.
@@ -224,8 +226,8 @@ argument_specs:
         default: fleet-reports
       fleet_keep_reports:
         description: >-
-          Delete the reports, pages and plans there that are older than this, such as `30d`. Rename one to keep it. By
-          default all stay.
+          Delete the reports, pages, plans and evidence there that are older than this, such as `30d`. Rename one to keep
+          it. By default all stay.
         type: raw
       fleet_metrics_file:
         description: >-

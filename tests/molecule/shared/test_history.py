@@ -32,7 +32,7 @@ def test_a_node_that_fails_three_times_stays_out_and_each_event_is_told_once(clu
             repaired = play("repair_nodes", number < 3, **repair)
             assert listener.titles() == ["Node returned: gpu03" if number < 3 else "Node failed: gpu03"]
         print(repaired.output[-4000:], listener.last)
-        (evidence,) = repaired.folder.glob("reports/*evidence-gpu03.txt")
+        (evidence,) = repaired.folder.glob("reports/*gpu03-evidence.txt")
         assert (repaired.outcomes, evidence.read_text().count(" fault  ")) == ({"gpu03": "repeat offender"}, 3)
         assert play("resume_nodes", False).outcomes == {"gpu03": "repeat offender"}
         assert not cluster.is_open("gpu03")

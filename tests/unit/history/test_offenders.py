@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet import marker
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import reports_folder
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._history.hardware import gpu_id
 from standins.simulated_cluster import outcomes
 
@@ -120,9 +121,25 @@ def test_an_applications_xid_counts_if_it_returns_on_one_gpu_alone(fleet, sighti
 
 def test_the_evidence_is_in_a_file_and_in_the_report(fleet):
     run = fleet.break_down("n1", 3)
-    text = Path(run.report_dir, f"{run.started.replace(':', '')}-evidence-n1.txt").read_text()
+    text = Path(run.report_dir, f"{run.started.replace(':', '')}-n1-evidence.txt").read_text()
     assert f"Evidence for the vendor of n1:\n{text.strip()}" in run.notes
     assert ("serial Sn1-1" in text, "ecc_uncorrected 3" in text, text.count("UTC  fault")) == (True, True, 3)
+
+
+def test_old_evidence_goes_with_its_report_unless_it_is_renamed(fleet):
+    (evidence,) = Path(fleet.break_down("n1", 3).report_dir).glob("*evidence*")
+    renamed = evidence.with_stem(f"{evidence.stem}-keep")
+    renamed.touch()
+    fleet.pass_time(31 * 86400)
+    reports_folder.prune(fleet.play("status", keep_reports="30d"))
+    assert list(evidence.parent.iterdir()) == [renamed]
+
+
+def test_a_failed_job_across_nodes_is_no_common_cause_of_two_faults(fleet):
+    fleet.faults.update(n1="pcie", n2="pcie")
+    fleet.results["benchmark"] = {"links_error": "no mpirun"}
+    fleet.play("benchmark")
+    assert [len(fleet.events(name, "fault")) for name in ("n1", "n2")] == [1, 1]
 
 
 def test_a_release_that_lacks_the_flag_reads_the_marker(fleet, monkeypatch):
