@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ...module_utils._errors import FleetError
 from ...module_utils._fleet.marker import REPEAT_OFFENDER
 from ...module_utils._fleet.member import Member
 from .._engine import clock
@@ -13,7 +14,7 @@ from .._engine.run import NodeRun, Run
 from .._engine.selection import Selection
 from .._engine.workflow import Source, Workflow
 from .._history import evidence, store
-from .._history.book import FAULT, Book, Event, Record, against
+from .._history.book import FAULT, Event, Record, against
 from .._history.limit import Limit
 from .._history.offenders import OFFENDER, WAY_OUT
 from .._needs import Needs
@@ -30,11 +31,13 @@ class History(Workflow):
         return False
 
     def read(self, run: Run, source: Source) -> Survey:
-        survey, book, limit = source.survey(), Book({}), Limit.of(run)
-        survey.facts, survey.obstacles, survey.notes = {}, [], []
-        with store.dispensable(run, "The history cannot be read."):
+        survey, limit = source.survey(), Limit.of(run)
+        try:
             book = store.read(source.platform.scheduler)
-            survey.notes += ["The history has no event yet."] * (not any(r.events for r in book.records.values()))
+        except FleetError as error:
+            raise FleetError(f"The history cannot be read. {error.cause}", error.remedy) from None
+        survey.facts, survey.obstacles = {}, []
+        survey.notes = ["The history has no event yet."] * (not any(r.events for r in book.records.values()))
         counting = book.faults(limit.since)
         for name in {*book.records, *survey.members}:
             record = book.of(name)

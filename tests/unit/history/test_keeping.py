@@ -46,6 +46,12 @@ def test_a_history_that_cannot_be_read_stays_as_it_is_and_blocks_nothing(fleet, 
     assert any(note.startswith("The history lacks") for note in run.notes)
 
 
+def test_no_node_is_shown_as_sound_by_a_history_that_cannot_be_read(fleet):
+    fleet.documents["history"] = {"node/n1": []}
+    run = fleet.play("history", nodes="n1")
+    assert ("It is damaged" in run.error, "sound" in outcomes(run).values()) == (True, False)
+
+
 def test_a_removal_goes_on_if_nothing_can_be_noted(fleet):
     def refused(*_):
         raise FleetError("The disk is full.", "Free some space.")
