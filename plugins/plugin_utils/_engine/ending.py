@@ -88,7 +88,7 @@ def _end_unreported() -> None:
     run = runs.load() if runs.has_begun() else None
     if run is None or run.reported:
         return
-    run.error = f"{run.error} {CUT_SHORT}".strip()
+    run.add_error(CUT_SHORT)
     problems, _paths = end(run, True, {})
     show_failures(problems)
     # Ansible may be about to exit with 0. Its own clean-up would have come after this.

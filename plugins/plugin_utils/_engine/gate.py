@@ -55,7 +55,7 @@ def save_baseline(run: Run) -> None:
         if run.settings.get("save_baseline") and not run.error:
             _save_baseline(run)
     except FleetError as error:
-        run.error = str(error)
+        run.add_error(str(error))
 
 
 def _save_baseline(run: Run) -> None:

@@ -33,8 +33,7 @@ def take_results(run: Run, chore: str, results: Mapping[str, Result]) -> None:
     for host, result in results.items():
         problem = problem_of(chore, result)
         if problem and chore == "update_peers" and run.needs.leaves:  # Knowing a node that has left does no harm.
-            lack = f"{host} lacks the new configuration. {problem['cause']} {problem['remedy']}"
-            run.error = f"{run.error} {lack}".strip()
+            run.add_error(f"{host} lacks the new configuration. {problem['cause']} {problem['remedy']}")
         elif problem:
             raise FleetError(f"{host} must take the new configuration. {problem['cause']}", problem["remedy"])
         elif chore == "update_peers":

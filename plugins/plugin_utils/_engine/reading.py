@@ -36,7 +36,7 @@ def take_reading(run: Run, step: str, survey: Survey, context: Context) -> None:
             run.note(f"{name} is taken over from somebody who had closed it: {node.member.reason or node.member.state}")
         node.facts.update(survey.node_facts.get(name, {}))
     take_news(run, survey)
-    run.error = run.error or survey.shortfall
+    run.add_error(survey.shortfall)
     peers.take(run, run.flow.peers_to_update(run, survey.peers), "update_peers")
 
 

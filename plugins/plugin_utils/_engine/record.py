@@ -234,7 +234,7 @@ def _take_problem(run: Run, step: str, problem: Problem) -> None:
     if step in ("notify", "unbook") or (step == "mark" and all(node.failed for node in run.due(step))):
         run.note(f"{STEPS[step].title}: {problem['cause']}")
     elif step == "after_leave":
-        run.error = f"{problem['cause']} The nodes have left. Run again to give them the hook."
+        run.add_error(f"{problem['cause']} The nodes have left. Run again to give them the hook.")
         for node in run.due(step):
             node.skip("discharge")
     else:

@@ -202,10 +202,10 @@ class Run:
     diffs: list[dict[str, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     backups: list[str] = field(default_factory=list)
-    # Why the whole run stopped.
+    # Why the run fails as a whole, and whether it has stopped for that.
     error: str = ""
     is_stopped: bool = False
-    # The error is a sweep's brake.
+    # A sweep's brake has tripped.
     is_braked: bool = False
     has_signed_off: bool = False
     # What its notifications and metrics keep between steps; and its part of a sweep that AWX has sliced.
@@ -282,8 +282,14 @@ class Run:
         heading = text.partition("\n")[0]
         self.notes = [*(note for note in self.notes if note.partition("\n")[0] != heading), text]
 
+    def add_error(self, text: str) -> None:
+        """The run will fail for it, and goes on."""
+        self.error = self.error if text in self.error else f"{self.error} {text}".strip()
+
     def stop(self, error: FleetError) -> None:
-        self.error, self.is_stopped = self.error or str(error), True
+        if not self.is_stopped:  # A later error only follows from the first.
+            self.add_error(str(error))
+        self.is_stopped = True
         self.chores.clear()
         for node in self.nodes.values():
             if node.steps and not node.failed:

@@ -56,7 +56,7 @@ def _hosts(run: Run, context: Context) -> list[str]:
     with suppress(AnsibleError):
         witness = next((host for host in hosts if run.needs.cluster and context.value(host, "fleet_platform")), witness)
     controller = run.settings.get("controller") if run.needs.cluster else None
-    with suppress(AnsibleError):
+    with suppress(AnsibleError, FleetError):  # The run has refused that already.
         controller = controller or Inventory(run.inventory).host(context.value(witness, "fleet_controller"))
     # A slice's inventory may lack it.
     return [controller, witness] if controller and controller in (*ours, "localhost") else [witness]

@@ -63,7 +63,7 @@ class Benchmark(Judging):
         elif not run.settings["acceptance_command"]:
             run.note("The links between nodes are not tested, as fleet_acceptance_command is not set.")
         if why := outcome.links_error:
-            run.error = f"No link was judged by the job across nodes: {why}. Check fleet_acceptance_command."
+            run.add_error(f"No link was judged by the job across nodes: {why}. Check fleet_acceptance_command.")
         return [node for node in due if node.steps]
 
     def conclude(self, run: Run) -> None:

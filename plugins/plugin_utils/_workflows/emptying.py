@@ -58,7 +58,7 @@ class Emptying(Workflow):
                 error = FleetError(f"fleet_window ended at {clock.text(closes_at(run))}.", "Give another.")
                 if not (run.may_change and any(_is_held(run, node) for node in run.due("queue"))):
                     raise error
-                run.error = str(error)
+                run.add_error(str(error))
             _form_units(run, self.together(run))
             self.plan_roll(run)
 

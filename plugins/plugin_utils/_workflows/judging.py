@@ -109,7 +109,7 @@ def _reason_to_drain_none(run: Run, failing: int, checked: int) -> str:
         return ""
     run.is_braked = True
     none = "no more were" if tally and tally["has_drained"] else "none was"
-    run.error = (
+    run.add_error(
         f"{failing} of {checked} open nodes fail at once, more than fleet_sweep_max_failing={limit.text}, so {none} "
         "drained. Look for a common cause, such as a wrong threshold or a shared service."
     )

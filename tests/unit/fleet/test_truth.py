@@ -156,3 +156,21 @@ def test_a_step_on_a_host_that_fails_has_not_passed(cluster):
     del cluster.members["n8"]
     cluster.results["start"] = {"failed": True, "msg": "No cloud. Look.", "remedy": "Look."}
     assert (cluster.play("add", nodes="n8").nodes["n8"].detail, cluster.did("prove")) == ("No cloud.", [])
+
+
+def test_an_error_that_the_run_outlives_does_not_hide_the_one_that_stops_it(cluster, hook):
+    cluster.occupy("n1", job(1))
+    cluster.results["after_leave"] = {"failed": True, "msg": "no CMDB"}
+
+    def break_the_controller():
+        cluster.results["wait"] = {"failed": True, "msg": "slurmctld is down", "remedy": "Start it."}
+
+    cluster.meanwhile["after_leave"] = break_the_controller
+    run = cluster.play("remove", nodes="n1,n2", hooks={"after_leave": hook})
+    assert outcomes(run) == {"n1": "stopped", "n2": "removed"}
+    assert ("no CMDB" in run.error, "slurmctld is down" in run.error) == (True, True)
+
+
+def test_a_controller_that_could_be_two_hosts_ends_with_a_report(toy):
+    toy.hosts += ["head.a", "head.b"]
+    assert "head could be head.a, head.b" in toy.run("status", controller="head").report["error"]
