@@ -22,9 +22,8 @@ from .._action import FleetAction
 from .._voice import metrics, notifications
 from .._waiting import heartbeat, show_progress
 from ..platform import Outcome
-from . import acts, clock, on_cluster, record, report, schedule, signing_off, tickets, waiting
+from . import acts, clock, on_cluster, reading, record, report, schedule, signing_off, tickets, waiting
 from .context import SECRET, Context
-from .on_hosts import BRIEFED
 from .problem import SEE_THE_SUMMARY, as_result, problem_of
 from .run import NodeRun, Run
 from .steps import CLUSTER, ELSEWHERE, HOSTS, NOWHERE, STEPS
@@ -62,6 +61,8 @@ class Progress:
     turns: list[list[str]] = field(default_factory=list)
     is_done: bool = False
     shown: list[str] = field(default_factory=list)
+    # The counts of failed nodes and of disturbed jobs, and the run's error, when the failures were last shown.
+    troubles: str = ""
 
     @classmethod
     def of(cls, run: Run) -> Progress:
@@ -185,7 +186,7 @@ class Lead:
         found: Round = {"title": about.title, "become": run.needs.cluster, "file": "parts.yml"}
         # In the operator's play, a handler of theirs may be pending on a node that is not empty yet.
         found.update(owns_play=not run.batch, owns_handlers=not run.batch or about.place is HOSTS)
-        first = [{"file": "brief.yml"}] * (step in BRIEFED and "brief" in run.supplied)
+        first = [{"file": "brief.yml"}] * (about.is_briefed and "brief" in run.supplied)
         work = [{"file": "hook.yml" if about.is_hook else "work.yml"}] * (about.place is not NOWHERE)
         parts: dict[str, Any] = dict.fromkeys(needed, first + work)
         if step in acts.ON_THE_MACHINE:
@@ -225,10 +226,10 @@ class Lead:
         return list(given)
 
     def _take(self, step: str) -> None:
-        run, due = self._run, self._run.due(step)
-        is_repeated = step in ("admit", "note_roll", "sign_off") or (bool(due) and all(node.is_waiting for node in due))
-        title = STEPS[step].title + f": {_hostlist.fold(node.name for node in due)}" * bool(due)
-        if not (is_repeated or step == "read_history" or step.startswith("plan_")):
+        run, due, about = self._run, self._run.due(step), STEPS[step]
+        is_repeated = about.is_repeated or (bool(due) and all(node.is_waiting for node in due))
+        title = about.title + f": {_hostlist.fold(node.name for node in due)}" * bool(due)
+        if not (is_repeated or about.is_quiet):
             Display().display(title)
         self._show_wait(step)
         seconds = waiting.begin_look(run, step) if step in waiting.STEPS else 0
@@ -238,18 +239,13 @@ class Lead:
         except (AnsibleConnectionFailure, FleetError) as error:
             result = as_result(error)
             # What fails at the first look, such as a missing tool, will not heal.
-            if (
-                is_repeated
-                and step not in ("note_roll", "sign_off")
-                and not result.get("lasting")
-                and _is_patient(run.nodes.values())
-            ):
-                record.take_news(run, Outcome.of(result))
+            if is_repeated and not result.get("lasting") and _is_patient(run.nodes.values()):
+                reading.take_news(run, Outcome.of(result))
                 Display().display(f"No answer, trying again: {error}")
                 time.sleep(_RETRY_SECONDS)
                 return
             outcome, problem = Outcome.of(result), problem_of(step, result, run.settings["controller"])
-        if run.check_mode or not step.startswith("plan_"):
+        if run.check_mode or not about.is_plan:
             self._result["changed"] |= outcome.changed
             self._result["diff"] += outcome.diff if self._action._task.diff and outcome.changed else []
         context = Context.of_task(self._action) if step in record.READS_CLUSTER else None
@@ -272,8 +268,11 @@ class Lead:
 
     def _show_failures(self) -> None:
         """Before a wait, as the summary may be days away."""
-        for failure in report.failures(self._run):
+        run = self._run
+        now = f"{sum(node.failed for node in run.nodes.values())} {sum(map(len, run.disturbed.values()))} {run.error}"
+        for failure in report.failures(run) if now != self._progress.troubles else ():
             self._show_once(printable(f"Failed so far: {failure}"), "red")
+        self._progress.troubles = now
 
     def _show_wait(self, step: str) -> None:
         if (busy := self._run.due(step)) and all(node.is_waiting for node in busy):

@@ -49,7 +49,7 @@ def perform(run: Run, step: str, action: FleetAction, seconds: int = 0) -> Outco
         return returns.note(run, platform.scheduler, lambda: call(platform, step, kind, nodes_for(run, step)))
     if step == "note_roll":
         return rolls.write(run, platform, Nodes(describe(node, {}) for node in run.nodes.values()))
-    with in_check_mode(action, step.startswith("plan_")):
+    with in_check_mode(action, STEPS[step].is_plan):
         if step == "close":
             return taking_over.close(run, nodes_for(run, step), lambda nodes: _batch(platform, step, Occupancy, nodes))
         return _batch(platform, step, kind, *_arguments(run, step, seconds))

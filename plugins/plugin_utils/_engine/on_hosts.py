@@ -17,8 +17,6 @@ from .steps import STEPS
 from .tickets import Ticket
 
 Result = dict[str, Any]
-# The steps whose operation takes what the platform's `brief` has read on the controller.
-BRIEFED = ("prepare", "start", "check_peers", "update_peers")
 _PROVIDERS = {"offer": "present", "reserve": "reserved", "release": "absent"}
 
 
@@ -31,7 +29,7 @@ class HostWork:
         self._site = Site(action, settings, needs, shared["actor"], shared["check_mode"], shared["cluster"])
 
     def perform(self, step: str) -> Result:
-        with in_check_mode(self._site.action, step in ("inspect", "check_peers", "plan_placement")):
+        with in_check_mode(self._site.action, STEPS[step].is_plan or step == "inspect"):
             if STEPS[step].operation:
                 return self._by_the_platform(step)
             if "providers" in self._ticket:
@@ -46,7 +44,7 @@ class HostWork:
     def _by_the_platform(self, step: str) -> Result:
         given = [self._ticket.get("notice") or (describe(self._node, {}) if self._node.name else self._ticket["work"])]
         platform = _platforms.load(self._site)
-        if step in BRIEFED:
+        if STEPS[step].is_briefed:
             given.append(self._briefing() if "brief" in platform.operations else {})
         outcome = call(platform, step, HostOutcome, *given)
         return {"changed": outcome.changed, "node": outcome.facts, "speed": outcome.speed, "receipt": outcome.receipt}

@@ -25,11 +25,8 @@ from . import (
 )
 from .context import Context
 from .problem import LOST, Problem, Result, problem_of
-from .reading import take_news
 from .run import INTRUDED, NodeRun, Run
 from .steps import HOSTS, STEPS
-
-__all__ = ["READS_CLUSTER", "decide", "hosts_added", "on_cluster", "on_hosts", "stopping", "take_news"]
 
 # A failure in one of these is about the node itself, and goes into its marker.
 _VERDICTS = (
@@ -210,10 +207,10 @@ def _record_batch(run: Run, step: str, outcome: Outcome, problem: Problem | None
     due = run.due(step)
     # What a wait says of its jobs matters only if they outlast it.
     is_passing = step in waiting.STEPS and all(waiting.has_time(run, step, node) for node in due)
-    take_news(run, outcome, with_notes=not is_passing)
+    reading.take_news(run, outcome, with_notes=not is_passing)
     if problem:
         _take_problem(run, step, problem)
-    if step.startswith("plan_"):
+    if STEPS[step].is_plan:
         reading.take_diffs(run, outcome)
     if step == "prove" and isinstance(outcome, Proof) and outcome.speeds is not None:
         outcome.failures = {**speed.after_smoke_job(run, due, outcome), **outcome.failures}
@@ -226,7 +223,7 @@ def _record_batch(run: Run, step: str, outcome: Outcome, problem: Problem | None
         reading.take_successors(run, outcome)
     elif isinstance(outcome, Change):
         run.restarts |= outcome.restarts
-        peers.take(run, outcome.peers, "check_peers" if step.startswith("plan_") else "update_peers")
+        peers.take(run, outcome.peers, "check_peers" if STEPS[step].is_plan else "update_peers")
 
 
 def _take_problem(run: Run, step: str, problem: Problem) -> None:

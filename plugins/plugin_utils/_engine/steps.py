@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import partial
 
 from ..platform import Change, Occupancy, Outcome, Proof, Replacement, Survey
 from . import acts
@@ -32,6 +33,14 @@ class Step:
     # The setting without which it is left out.
     needs: str = ""
     is_hook: bool = False
+    # It runs in check mode, and what it would change is no change.
+    is_plan: bool = False
+    # The lead prints no line for it.
+    is_quiet: bool = False
+    # It comes again and again while nodes wait, so a failure is tried again for as long as they have time.
+    is_repeated: bool = False
+    # Its operation takes what the platform's `brief` has read on the controller.
+    is_briefed: bool = False
 
     @property
     def phrase(self) -> str:
@@ -39,12 +48,13 @@ class Step:
 
 
 CLUSTER, HOSTS, ELSEWHERE, NOWHERE = Place
+_plan = partial(Step, changes=False, is_plan=True, is_quiet=True)
 STEPS = {
     "survey": Step("Read the cluster and plan", CLUSTER, "survey", Survey, changes=False),
     # It makes its own plan in check mode.
     "provision": Step("Create the machines", CLUSTER, "provision", Survey, changes=False),
     "add_hosts": Step("Add the nodes to this run's inventory", ELSEWHERE, changes=False),
-    "read_history": Step("Read the history", changes=False),
+    "read_history": Step("Read the history", changes=False, is_quiet=True),
     "witness": Step("Check that the inventory is this cluster's", ELSEWHERE, changes=False),
     "identify": Step("Ask the machines who they are", HOSTS, changes=False),
     "recall": Step("Read the nodes' last repair", NOWHERE, changes=False),
@@ -55,21 +65,21 @@ STEPS = {
     "compare": Step("Compare the nodes", NOWHERE, changes=False),
     "resurvey": Step("Read the cluster again", CLUSTER, "survey", Survey, changes=False),
     "judge": Step("Decide what to drain", NOWHERE, changes=False),
-    "plan_replace": Step("Plan the replacement", CLUSTER, "plan_replace", changes=False),
-    "plan_forget": Step("Compare the machines with their old records", CLUSTER, "plan_forget", Change, changes=False),
-    "plan_empty": Step("Check that the nodes can be emptied", CLUSTER, "plan_empty", changes=False),
-    "plan_prove": Step("Plan the smoke job", CLUSTER, "plan_prove", changes=False),
-    "plan_benchmark": Step("Find the idle nodes", CLUSTER, "benchmark", Proof, changes=False),
-    "plan_join": Step("Plan the join", CLUSTER, "plan_join", Change, changes=False),
-    "plan_enroll": Step("Plan the platform's own records", CLUSTER, "plan_enroll", Change, changes=False),
-    "plan_leave": Step("Plan the removal", CLUSTER, "plan_leave", Change, changes=False),
-    "plan_withdraw": Step("Plan the platform's own records", CLUSTER, "plan_withdraw", Change, changes=False),
-    "plan_publish": Step("Plan the capabilities", CLUSTER, "plan_publish", Change, changes=False, needs="publish"),
-    "plan_placement": Step("Plan the change in Placement", ELSEWHERE, "", Change, changes=False, needs="placement"),
-    "check_peers": Step("Check the hosts that must take the change", HOSTS, "update_peer", changes=False),
+    "plan_replace": _plan("Plan the replacement", CLUSTER, "plan_replace"),
+    "plan_forget": _plan("Compare the machines with their old records", CLUSTER, "plan_forget", Change),
+    "plan_empty": _plan("Check that the nodes can be emptied", CLUSTER, "plan_empty"),
+    "plan_prove": _plan("Plan the smoke job", CLUSTER, "plan_prove"),
+    "plan_benchmark": _plan("Find the idle nodes", CLUSTER, "benchmark", Proof),
+    "plan_join": _plan("Plan the join", CLUSTER, "plan_join", Change),
+    "plan_enroll": _plan("Plan the platform's own records", CLUSTER, "plan_enroll", Change),
+    "plan_leave": _plan("Plan the removal", CLUSTER, "plan_leave", Change),
+    "plan_withdraw": _plan("Plan the platform's own records", CLUSTER, "plan_withdraw", Change),
+    "plan_publish": _plan("Plan the capabilities", CLUSTER, "plan_publish", Change, needs="publish"),
+    "plan_placement": _plan("Plan the change in Placement", ELSEWHERE, "", Change, needs="placement"),
+    "check_peers": _plan("Check the hosts that must take the change", HOSTS, "update_peer", is_briefed=True),
     "queue": Step("Wait for a place in the budget", NOWHERE),
-    "admit": Step("Choose the next nodes", CLUSTER, "survey", Survey),
-    "note_roll": Step("Note how far the roll has come"),
+    "admit": Step("Choose the next nodes", CLUSTER, "survey", Survey, is_quiet=True, is_repeated=True),
+    "note_roll": Step("Note how far the roll has come", is_quiet=True),
     "book": Step("Book the nodes, which take only jobs that end in time", CLUSTER, "book", Occupancy),
     "unbook": Step("Give the nodes' bookings up", CLUSTER, "open"),
     "close": Step("Close the nodes", CLUSTER, "close", Occupancy),
@@ -92,11 +102,11 @@ STEPS = {
     "before_join": Step("Run the before_join hook", HOSTS, is_hook=True),
     "note_traits": Step("Note the nodes' settings, for their return", CLUSTER, "describe"),
     "forget": Step("Delete the old machines' records", CLUSTER, "forget", Change),
-    "prepare": Step("Prepare the nodes", HOSTS, "prepare"),
+    "prepare": Step("Prepare the nodes", HOSTS, "prepare", is_briefed=True),
     "join": Step("Tell the cluster", CLUSTER, "join", Change),
-    "update_peers": Step("Bring the change to the other hosts", HOSTS, "update_peer"),
+    "update_peers": Step("Bring the change to the other hosts", HOSTS, "update_peer", is_briefed=True),
     "settle": Step("Finish the change", CLUSTER, "settle"),
-    "start": Step("Join closed", HOSTS, "start"),
+    "start": Step("Join closed", HOSTS, "start", is_briefed=True),
     "confirm": Step("Confirm the join", CLUSTER, "confirm"),
     "await_driver": Step("Wait for the driver", CLUSTER, "await_driver"),
     "try_out": Step("Run the smoke job on the nodes", HOSTS, "try_out"),
@@ -116,7 +126,7 @@ STEPS = {
     "after_leave": Step("Run the after_leave hook", is_hook=True),
     "discharge": Step("Note that the after_leave hook has run"),
     "write_history": Step("Write the history"),
-    "sign_off": Step("Note how the run has gone"),
+    "sign_off": Step("Note how the run has gone", is_quiet=True),
 }
 for _act in acts.ALL:
     STEPS[f"{_act}:{acts.MACHINE}"] = Step("Check the machines", HOSTS)
