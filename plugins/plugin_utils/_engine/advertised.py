@@ -7,18 +7,20 @@ from ...module_utils._capabilities.offer import Offer
 from ...module_utils._capabilities.rules import NOMINAL
 from ...module_utils._preflight.findings import failed
 from ...module_utils._text import some
-from .run import NodeRun
+from . import opening
+from .run import NodeRun, Run
 
 _REJOIN = "Put the old GPUs back, or remove the node and add it again."
 
 
-def checks(node: NodeRun) -> list[dict[str, str]]:
+def checks(run: Run, node: NodeRun) -> list[dict[str, str]]:
     models = [gpu["name"] for gpu in node.gpus or () if gpu["name"]]
     if not (node.before and models):
         return []
     has = f"it has {len(models)} x {some(sorted(set(models)))}"
     if offered := _by_the_scheduler(node, models):
-        return [failed(f"its scheduler offers {offered}, and {has}", _REJOIN).as_check("advertised")]
+        remedy = _REJOIN + f" {opening.IF_REPLACED}" * opening.is_replaceable(run, node.member)
+        return [failed(f"its scheduler offers {offered}, and {has}", remedy).as_check("advertised")]
     published = Offer.from_tags(node.member.published)
     is_outdated = published.kind == "gpu" and published.count > sum(slug(model) == published.model for model in models)
     if is_outdated and "publish" not in node.steps:

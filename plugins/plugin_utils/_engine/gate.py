@@ -121,7 +121,7 @@ def compare_all(run: Run) -> None:
             node.facts["has_other_gpus"] = advertised.has_other_gpus(node)
         elif not node.is_checked_again:
             # A list of the preflight's `checks` does not switch it off; only `skip` does.
-            node.checks += selection.apply_options(advertised.checks(node), replace(_settings(node), checks=[]))
+            node.checks += selection.apply_options(advertised.checks(run, node), replace(_settings(node), checks=[]))
 
 
 def baseline(node: NodeRun) -> list[Mapping[str, Any]]:

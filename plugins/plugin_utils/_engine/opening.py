@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from ...module_utils._fleet.member import describe_jobs
+from ...module_utils._fleet.member import Member, describe_jobs
 from . import markers
 from .run import NodeRun, Run
-from .steps import route
+from .steps import is_supplied, route
 
 NO_HOST = ("It is not in the inventory, so no preflight can run.", "Add it to the inventory.")
+IF_REPLACED = "If another machine has taken its place, run add_nodes with fleet_take_over=true."
+
+
+def is_replaceable(run: Run, member: Member) -> bool:
+    """Its scheduler hears nothing from it, and knows of no job there."""
+    return is_supplied(run, "forget") and not (member.responding or member.dormant or member.busy or member.jobs)
 
 
 def check_in_service(node: NodeRun) -> None:

@@ -13,7 +13,7 @@ from .._engine.inventory import is_address
 from .._engine.planner import Planner
 from .._engine.run import NodeRun, Run
 from .._engine.selection import Selection
-from .._engine.steps import is_supplied, route
+from .._engine.steps import route
 from .._engine.workflow import ONLY_FOR_REMOVING, Groups, Source, Workflow, nothing_selected
 from .._needs import Needs
 from .._scaling.ledger import ADD, Ledger
@@ -23,7 +23,6 @@ from .proving import CHECK, can_be_proven, prove_lifted
 
 _JOIN = (*CHECK, "plan_join", "plan_enroll", "close", "before_join", "prepare", "join", "start", "confirm", "prove")
 _FORGET = ("note_traits", "forget")
-_REPLACED = "If another machine has taken its place, run again with fleet_take_over=true."
 _LISTED = ("publish", "enroll")
 _NEW_NODES = "new_nodes"
 
@@ -82,7 +81,7 @@ class Add(Workflow):
 
     def route(self, planner: Planner, node: NodeRun, member: Member) -> None:
         run, take_over = planner.run, planner.run.settings["take_over"]
-        is_replaceable = is_supplied(run, "forget") and _is_gone(member)
+        is_replaceable = opening.is_replaceable(run, member)
         if is_replaceable and take_over and node.host:
             if can_be_proven(run, node, member):
                 _replace(run, node)
@@ -91,9 +90,9 @@ class Add(Workflow):
         elif member.open and planner.is_incomplete(node):
             _complete(run, node)
         elif member.open:
-            node.finish("unchanged", "already a member", _REPLACED * is_replaceable)
+            node.finish("unchanged", "already a member", opening.IF_REPLACED * is_replaceable)
         elif (member.intent in ("drained", "unhealthy") or member.flagged(HELD)) and not take_over:
-            remedy = "resume_nodes opens it." + f" {_REPLACED}" * is_replaceable
+            remedy = "resume_nodes opens it." + f" {opening.IF_REPLACED}" * is_replaceable
             node.finish("unchanged", f"a closed member: {member.reason}", remedy)
         elif member.intent == "removing" and not take_over:
             node.fail(f"It is being removed: {member.reason}.", "Finish that, or add it with fleet_take_over=true.")
@@ -120,11 +119,6 @@ class Add(Workflow):
 
     def verdict(self, run: Run, node: NodeRun) -> tuple[str, Sequence[str]]:
         return "failed", ()
-
-
-def _is_gone(member: Member) -> bool:
-    """Its scheduler hears nothing from it, and knows of no job there."""
-    return not (member.responding or member.dormant or member.busy or member.jobs)
 
 
 def _replace(run: Run, node: NodeRun) -> None:

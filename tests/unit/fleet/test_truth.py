@@ -109,6 +109,14 @@ def test_hardware_that_is_not_what_the_scheduler_offers_fails(cluster, workflow,
     assert (words in "".join(problems), "n1" in cluster.closed) == (True, bool(words))
 
 
+@pytest.mark.parametrize("responding", [True, False])
+def test_it_suggests_a_replacement_only_where_one_would_be_made(cluster, responding):
+    cluster.close("n1", "drained")
+    cluster.set("n1", gpu_type="a100", responding=responding)
+    cluster.gpus["n1"] = gpus("NVIDIA H100 80GB HBM3")
+    assert ("fleet_take_over=true" in cluster.play("resume", nodes="n1").nodes["n1"].remedy) != responding
+
+
 @pytest.mark.parametrize("preflight", [{"skip": ["advertised"]}, {"regrade": {"compare": "warn"}}])
 def test_that_check_is_skipped_or_lowered_like_any_other(cluster, preflight):
     cluster.set("n1", gpu_type="a100")
