@@ -15,14 +15,12 @@ from .._history import keeping
 from ..platform import Platform, Survey
 from . import capabilities, markers, plans, scope, settings, slices, variables
 from .context import Context
-from .inventory import Inventory
+from .inventory import NEW_NODES, STANDBY_NODES, Inventory
 from .planner import Planner
 from .run import NodeRun, Run
 from .selection import exclude, is_by_state
 from .variables import CLUSTER, HOST
 from .workflow import ONLY_FOR_REMOVING, nothing_selected
-
-_NEW_NODES, _STANDBY = "new_nodes", "standby_nodes"
 
 
 def begin(run: Run, context: Context, load: Callable[[Run], Platform]) -> None:
@@ -77,8 +75,8 @@ def begin(run: Run, context: Context, load: Callable[[Run], Platform]) -> None:
     run.settings = settings.refine(values, logins)
     run.settings.update(platform=platform, controller=controller, cluster_group=cluster_group)
     capabilities.prepare(run)
-    run.settings["new_nodes"] = list(context.groups.get(_NEW_NODES, ()))
-    run.settings["standby"] = [host for host in context.groups.get(_STANDBY, ()) if host in in_cluster]
+    run.settings["new_nodes"] = list(context.groups.get(NEW_NODES, ()))
+    run.settings["standby"] = [host for host in context.groups.get(STANDBY_NODES, ()) if host in in_cluster]
     if not (run.needs.joins or run.needs.measures or run.needs.sizes):
         run.settings["acceptance_command"] = None
     run.reason = run.settings["reason"]

@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from ...module_utils._errors import FleetError
 from ...module_utils._text import some
 
+NEW_NODES, STANDBY_NODES = "new_nodes", "standby_nodes"
+
 
 def node_name(host: str) -> str:
     """A host is called NODE@CLUSTER where two clusters have a node of one name."""

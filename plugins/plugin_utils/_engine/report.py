@@ -9,8 +9,7 @@ from typing import Any
 
 from ...module_utils._fleet.member import describe_jobs, name_job
 from ...module_utils._text import some
-from .. import _hostlist
-from .._duration import clock
+from .. import _duration, _hostlist
 from .._page import render
 from . import cost, results
 from .run import INTRUDED, NodeRun, Run, now, restore_checks
@@ -58,7 +57,7 @@ def _plan_steps(run: Run) -> None:
         titles = [STEPS[step].phrase + " (result not known yet)" * (step in ("prove", "benchmark")) for step in shown]
         run.plan.append(f"{_hostlist.fold(names)}: {', '.join(titles)}")
     if any("wait" in steps for steps in by_route):
-        wait, fate = clock(run.settings["drain_timeout"]), _ON_TIMEOUT[run.settings["on_timeout"]]
+        wait, fate = _duration.clock(run.settings["drain_timeout"]), _ON_TIMEOUT[run.settings["on_timeout"]]
         is_warned = run.settings["on_timeout"] == "force" and run.settings["signal"]
         warning = f", {run.settings['grace']} s after the signal {run.settings['signal']}" if is_warned else ""
         run.plan.append(f"wait up to {wait} for jobs, then {fate}{warning}")

@@ -9,8 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from ...module_utils._fleet.member import describe_jobs
-from .. import _hostlist
-from .._duration import clock
+from .. import _duration, _hostlist
 from . import acts, stamps, waiting
 from .inventory import Inventory
 from .run import NodeRun, Run, now, scratch_file
@@ -101,6 +100,6 @@ def _notice(run: Run, nodes: list[NodeRun]) -> str:
     lines = [f"{run.actor} is removing {_hostlist.fold(node.name for node in nodes)}{why}. No new job starts there."]
     if jobs := [job for node in nodes for job in node.jobs]:
         forced = run.settings["on_timeout"] == "force"
-        fate = f"will be ENDED in {clock(run.settings['drain_timeout'])}" if forced else "may finish first"
+        fate = f"will be ENDED in {_duration.clock(run.settings['drain_timeout'])}" if forced else "may finish first"
         lines.append(f"These {fate}: {describe_jobs(jobs)}.")
     return "\n".join(lines)

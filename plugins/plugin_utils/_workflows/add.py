@@ -9,7 +9,7 @@ from ...module_utils._errors import FleetError
 from ...module_utils._fleet.marker import HELD
 from ...module_utils._fleet.member import Member
 from .._engine import identity, opening
-from .._engine.inventory import is_address
+from .._engine.inventory import NEW_NODES, is_address
 from .._engine.planner import Planner
 from .._engine.run import NodeRun, Run
 from .._engine.selection import Selection
@@ -24,7 +24,6 @@ from .proving import CHECK, can_be_proven, prove_lifted
 _JOIN = (*CHECK, "plan_join", "plan_enroll", "close", "before_join", "prepare", "join", "start", "confirm", "prove")
 _FORGET = ("note_traits", "forget")
 _LISTED = ("publish", "enroll")
-_NEW_NODES = "new_nodes"
 
 
 class Add(Workflow):
@@ -38,9 +37,9 @@ class Add(Workflow):
         return not given["idle"]
 
     def unnamed(self, run: Run, given: Mapping[str, Any], groups: Groups) -> list[str]:
-        if names := list(groups.get(_NEW_NODES, ())):
+        if names := list(groups.get(NEW_NODES, ())):
             return names
-        raise nothing_selected(f", or put them in the group {_NEW_NODES}. In a cloud, set fleet_group and fleet_count")
+        raise nothing_selected(f", or put them in the group {NEW_NODES}. In a cloud, set fleet_group and fleet_count")
 
     def read(self, run: Run, source: Source) -> Survey:
         if run.nodes:

@@ -28,21 +28,19 @@ class Drain(Workflow):
         return True
 
     def reads_hosts(self, run: Run) -> bool:
-        return bool(run.settings["on_timeout"] == "resume")
+        return False
 
     def pick(self, selection: Selection) -> list[str]:
         return selection.idle("drained")
 
     def route(self, planner: Planner, node: NodeRun, member: Member) -> None:
+        run = planner.run
         # That run may open it again when its time is up.
-        if member.intent == "removing" and not planner.run.settings["take_over"]:
+        if member.intent == "removing" and not run.settings["take_over"]:
             node.fail(f"It is being removed: {member.reason}.", "Finish that, or keep it with fleet_take_over=true.")
             return
-        run = planner.run
-        node.marker, node.steps = (
-            markers.staying_closed(run, member),
-            route(run, node, *PLAN, "close", "reserve", "after_drain"),
-        )
+        node.marker = markers.staying_closed(run, member)
+        node.steps = route(run, node, *PLAN, "close", "reserve", "after_drain")
         if node.marker == member.reason or (member.foreign and not taking_over.adopts(run, member)):
             node.detail = f"already closed: {member.reason}"
         else:

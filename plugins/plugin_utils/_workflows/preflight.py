@@ -8,6 +8,7 @@ from typing import Any
 from ...module_utils._errors import FleetError
 from ...module_utils._fleet.member import Member
 from .._engine import gate
+from .._engine.inventory import NEW_NODES
 from .._engine.planner import Planner
 from .._engine.run import NodeRun, Run
 from .._engine.steps import route
@@ -23,7 +24,7 @@ class Preflight(Workflow):
         return Needs(cluster=False)
 
     def unnamed(self, run: Run, given: Mapping[str, Any], groups: Groups) -> list[str]:
-        return list(run.limit or groups.get("new_nodes") or run.inventory or ["localhost"])
+        return list(run.limit or groups.get(NEW_NODES) or run.inventory or ["localhost"])
 
     def route(self, planner: Planner, node: NodeRun, member: Member) -> None:
         self.route_stranger(planner, node)

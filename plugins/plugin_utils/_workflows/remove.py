@@ -10,6 +10,7 @@ from ...module_utils._fleet.marker import WAS_FAULTY
 from ...module_utils._fleet.member import Member
 from ...module_utils._text import some
 from .._engine import clock, markers
+from .._engine.inventory import NEW_NODES, STANDBY_NODES
 from .._engine.planner import Planner
 from .._engine.run import NodeRun, Run
 from .._engine.selection import Selection, is_by_state
@@ -102,9 +103,6 @@ class Remove(Emptying):
 
     def conclude(self, run: Run) -> None:
         gone = [node.host or "" for node in run.nodes.values() if node.outcome in ("removed", "unchanged")]
-        for key, group, playbook in (
-            ("new_nodes", "new_nodes", "add_nodes"),
-            ("standby", "standby_nodes", "scale_nodes"),
-        ):
+        for key, group, playbook in (("new_nodes", NEW_NODES, "add_nodes"), ("standby", STANDBY_NODES, "scale_nodes")):
             if listed := sorted(set(gone).intersection(run.settings.get(key, ()))):
                 run.note(f"The inventory group {group} still lists {some(listed)}, which {playbook} would add again.")

@@ -30,7 +30,7 @@ class Status(Workflow):
         return True
 
     def reads_hosts(self, run: Run) -> bool:
-        return bool(run.settings["on_timeout"] == "resume")
+        return False
 
     def read(self, run: Run, source: Source) -> Survey:
         survey = source.survey()
