@@ -108,8 +108,9 @@ def _other_work(planned: Mapping[str, Any], node: NodeRun) -> Iterator[str]:
 
 
 def _remarkable(steps: list[str]) -> list[str]:
-    """A plan of format 1 may also name a `wave`, or a `recheck` in place of the wait, and may lack `inspect`."""
-    return [step for step in steps if step not in (*UNREMARKABLE, "wave", "recheck", "wait", "inspect", "book")]
+    """Plans of format 1 differ by release in how they check and wait, and in whether a `start` follows a `join`."""
+    passed_over = (*UNREMARKABLE, "wave", "recheck", "wait", "book", "await_driver", "start")
+    return [step for step in steps if step not in passed_over and (step not in STEPS or STEPS[step].changes)]
 
 
 def _titles(steps: list[str], others: list[str]) -> str:

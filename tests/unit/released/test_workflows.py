@@ -121,15 +121,42 @@ def test_a_repair_with_no_reason_is_done_again_as_the_changelog_says(stamped, ch
     assert "Give a repair that must happen once a `fleet_reason`." in changelog
 
 
-@pytest.mark.usefixtures("tasks")
-@pytest.mark.parametrize("name", APPLIED)
-def test_a_plan_applies(stored, name):
-    cluster, plan = Cluster(4), stored("plans")[name]
+@pytest.fixture
+def cluster():
+    """As the plans found it."""
+    cluster = Cluster(4)
     cluster.hosts.append("n5")
     cluster.close("n4", "drained")
     gpus = [{"kind": "gpu", "vendor": "nvidia", "model": "NVIDIA H100 80GB HBM3", "memory_mib": 81559}] * 2
     cluster.results["discover"] = {"ansible_facts": {"accelerators": {"devices": gpus, "nvml_error": None}}}
     cluster.results["plan_publish"] = {"changed_nodes": ["n1"]}
+    return cluster
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(f"{workflow} on kubernetes" for workflow in ("add", "remove", "resume", "repair")),
+        *(f"{workflow} on {name}" for workflow in ("add", "remove", "repair") for name in ("openpai", "slurm")),
+        *("add on conductor", "remove on conductor", "remove on hyperpod", "replace on hyperpod"),
+    ],
+)
+def test_a_plan_applies_as_an_artifact_on_each_platform(stored, cluster, tasks, name):
+    plan = stored("platform-plans")[name]
+    platform, (node,) = plan["cluster"]["platform"], plan["nodes"]
+    hooks = dict.fromkeys(("before_join", "before_open", "after_drain", "after_leave"), tasks)
+    given = {"hyperpod": {"hyperpod_cluster": "lab"}, "slurm": {"placement": "cloud", "hooks": hooks}}.get(platform, {})
+    cluster.results.update(release={"busy": {}}, plan_publish={"changed_nodes": ["n5"]})
+    if platform in ("kubernetes", "openpai"):  # The GPU Operator brings the driver, which takes further checks.
+        cluster.results["survey"] = {"later": ["driver"], "awaits_driver": True}
+    run = cluster.play(plan["workflow"], plan=plan, platform=platform, publish=True, **given)
+    assert (run.error, outcomes(run)) == ("", {node["name"]: node["outcome"]})
+
+
+@pytest.mark.usefixtures("tasks")
+@pytest.mark.parametrize("name", APPLIED)
+def test_a_plan_applies(stored, cluster, name):
+    plan = stored("plans")[name]
     if name == "sweep":
         cluster.faults["n3"] = "ecc"
     if name == "remove by force":
