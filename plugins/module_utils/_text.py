@@ -21,3 +21,8 @@ def counted(number: int, noun: str) -> str:
 def failure(cause: str, remedy: str) -> dict[str, str]:
     """One node's entry in a result's `failures`."""
     return {"cause": cause, "remedy": remedy}
+
+
+def printable(text: str, spared: str = "\n") -> str:
+    """Text from a cluster or a user must not steer a terminal, or hide or reorder other text."""
+    return text if text.isprintable() else "".join(one if one.isprintable() or one in spared else " " for one in text)

@@ -6,7 +6,7 @@ import textwrap
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._engine.summary import printable
+from ...module_utils._text import printable
 
 _FORMAT = 1
 _WIDTH = 120

@@ -17,13 +17,14 @@ from ansible.errors import AnsibleError
 from ansible.utils.display import Display
 
 from ...module_utils._errors import FleetError
+from ...module_utils._text import printable
 from .._action import FleetAction
 from .._voice import metrics, notifications
 from . import plans, report, reports_folder
 from . import run as runs
 from .context import SECRET, Context
 from .run import Run
-from .summary import printable, summary
+from .summary import summary
 
 CUT_SHORT = (
     "The run ended before its last step: it was interrupted, or lost every host of a step. Closed nodes stay closed."

@@ -17,6 +17,7 @@ from ansible.errors import AnsibleConnectionFailure
 from ansible.utils.display import Display
 
 from ...module_utils._errors import FleetError
+from ...module_utils._text import printable
 from .. import _duration, _hostlist
 from .._action import FleetAction
 from .._voice import metrics, notifications
@@ -27,7 +28,6 @@ from .context import SECRET, Context
 from .problem import SEE_THE_SUMMARY, as_result, problem_of
 from .run import NodeRun, Run
 from .steps import CLUSTER, ELSEWHERE, HOSTS, NOWHERE, STEPS
-from .summary import printable
 
 # A task file that includes itself grows slower with each level, and dies at about 245.
 _MOST_ROUNDS = 30

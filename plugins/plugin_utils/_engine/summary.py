@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterator
 
 from ...module_utils._fleet.member import describe_jobs, name_job
+from ...module_utils._text import printable
 from .. import _hostlist
 from . import cost
 from .run import Run
@@ -31,11 +32,6 @@ def summary(run: Run, with_diffs: bool = True, with_causes: bool = True) -> str:
         _section("Notes", [*run.notes, *(f"Backup: {path}" for path in run.backups)]),
     ]
     return printable("\n\n".join("\n".join(block) for block in blocks if block))
-
-
-def printable(text: str) -> str:
-    """Text from a cluster must not steer the terminal."""
-    return "".join(character if character.isprintable() or character == "\n" else " " for character in text)
 
 
 def _gpus(run: Run) -> list[str]:

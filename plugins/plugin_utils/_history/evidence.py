@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from ...module_utils._text import printable
 from .._engine import clock
 from .._engine.run import NodeRun, Run
 from .book import FAULT, SIGHTING, Book, against
@@ -57,5 +58,5 @@ def _pairs(values: Mapping[str, Any]) -> str:
 
 
 def _plain(text: str) -> str:
-    """Text from a cluster or a user must not pass for a line of its own, or steer a terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
+    """Text from a cluster or a user must not pass for a line of its own."""
+    return printable(text, spared="")

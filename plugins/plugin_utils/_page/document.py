@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
+from ...module_utils._text import printable
 from .. import _hostlist
 
 # From the most urgent down, which is also the order of the grid.
@@ -121,7 +122,7 @@ def fold(names: Iterable[str]) -> str:
 def _printable(value: Any, spared: str = "\n\t") -> Any:
     """Escaping leaves the characters that reorder or hide text, and those that UTF-8 cannot hold."""
     if isinstance(value, str):
-        return value if value.isprintable() else "".join(c if c.isprintable() or c in spared else " " for c in value)
+        return printable(value, spared)
     if isinstance(value, Mapping):
         return {_printable(key, spared=""): _printable(item) for key, item in value.items()}
     return [_printable(item) for item in value] if isinstance(value, (list, tuple)) else value

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ...module_utils._fleet.member import describe_jobs
-from ...module_utils._text import some
+from ...module_utils._text import printable, some
 from .. import _duration, _hostlist
 from .._engine import clock
 from .._engine.run import NodeRun, Run
@@ -29,7 +29,7 @@ class Message:
 
 
 def plain(text: str) -> str:
-    line = " ".join("".join(char if char.isprintable() else " " for char in text).split())
+    line = " ".join(printable(text).split())
     line = line.translate(_LOOKALIKES).replace("](", "] (")
     line = line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}..."
     return _MENTION_OR_EMPHASIS.sub(lambda found: chr(ord(found[0]) + _TO_FULL_WIDTH), line)
