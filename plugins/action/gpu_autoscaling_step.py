@@ -8,7 +8,7 @@ from ansible.errors import AnsibleError
 from ansible.utils.display import Display
 
 from ..module_utils._errors import FleetError
-from ..plugin_utils._action import FleetAction, is_set
+from ..plugin_utils._action import FleetAction
 from ..plugin_utils._autoscaling import outcome, settings
 from ..plugin_utils._autoscaling.runner import Runner
 from ..plugin_utils._autoscaling.workflow import Autoscaling
@@ -52,10 +52,7 @@ class ActionModule(FleetAction):
 
     def _variables(self) -> dict[str, Any]:
         variables, names = self.task_vars, settings.names()
-        # An unanswered survey question would hide the inventory's value. This process ends with the task.
-        extra = self._task.get_variable_manager().extra_vars
-        for name in [name for name in names if name in extra and not is_set(extra[name])]:
-            del extra[name]
+        self.drop_unanswered(names)
         own = variables["hostvars"][variables["inventory_hostname"]]
         seen = {name: self._templar.template(variables[name]) for name in names if name in variables}
         # hostvars lacks what is set on the play.

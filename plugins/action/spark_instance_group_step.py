@@ -36,7 +36,7 @@ class ActionModule(FleetAction):
         return {"changed": changed, "run": vars(run), "artifacts": run.artifacts(), "diff": diffs}
 
     def _take(self, options: dict[str, Any], run: outcome.Run) -> list[dict[str, str]]:
-        variables.drop_blanks(self._task.get_variable_manager().extra_vars)
+        self.drop_unanswered([*variables.NAMES, *variables.SHARED])
         layers = variables.Layers(self.task_vars, self._templar.template)
         if options["step"] == "begin":
             run.controller, run.witness = layers.find_controller()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import getpass
 import os
 import socket
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, ClassVar, TypeVar
 
@@ -46,11 +46,16 @@ class FleetAction(ActionBase):
     def is_planning(self) -> bool:
         return bool(self._task.check_mode)
 
-    def variable(self, name: str, host: str) -> Any:
-        # An unanswered survey question would hide the inventory's value. This process ends with the task.
+    def drop_unanswered(self, names: Iterable[str]) -> list[str]:
+        """Those that a survey has left blank would hide the inventory's values. This process ends with the task."""
         extra = self._task.get_variable_manager().extra_vars
-        if name in extra and not is_set(extra[name]):
+        blank = [name for name in set(names) if name in extra and not is_set(extra[name])]
+        for name in blank:
             del extra[name]
+        return blank
+
+    def variable(self, name: str, host: str) -> Any:
+        self.drop_unanswered([name])
         layers = (self.task_vars["hostvars"][host], self.task_vars)
         return next(filter(is_set, (self._templar.template(layer[name]) for layer in layers if name in layer)), None)
 

@@ -20,18 +20,11 @@ from .._engine.inventory import Inventory
 
 PREFIX = "spark_instance_group_"
 _CONTROLLER = f"{PREFIX}controller"
-_SHARED = ("fleet_platform", "fleet_controller", "fleet_conductor_top", "conductor_username", "conductor_password")
+SHARED = ("fleet_platform", "fleet_controller", "fleet_conductor_top", "conductor_username", "conductor_password")
 _LONGEST_TEXT = 1 << 20
 _SEE_DOCS = "See docs/conductor.md for the options and what they take."
 _CONNECTION = {**connection.ARGUMENT_SPEC, **egosh.ARGUMENT_SPEC}
 NAMES = [PREFIX + name for name in (*_CONNECTION, *wanted.ARGUMENT_SPEC, "groups", "controller", "cluster_admin")]
-
-
-def drop_blanks(extra_vars: dict[str, Any]) -> None:
-    """An unanswered AWX question would hide the inventory's value. This lasts for one task, whose worker is a fork."""
-    for name in (*NAMES, *_SHARED):
-        if name in extra_vars and not is_set(extra_vars[name]):
-            del extra_vars[name]
 
 
 @dataclass
@@ -49,7 +42,7 @@ class Layers:
         self._task_vars = task_vars
         self._hostvars = task_vars["hostvars"]
         own = self._hostvars[task_vars["inventory_hostname"]]
-        ours = {name: template(task_vars[name]) for name in (*NAMES, *_SHARED) if name in task_vars}
+        ours = {name: template(task_vars[name]) for name in (*NAMES, *SHARED) if name in task_vars}
         self._play = {name: value for name, value in ours.items() if name not in own or own[name] != value}
         _refuse_mistakes(task_vars)
 

@@ -43,11 +43,8 @@ class Context:
     def of_task(cls, action: FleetAction, only: Container[str] | None = None) -> Context:
         """With `only`, it reads those that have a value, and refuses none."""
         variables, template = action.task_vars, action._templar.template
-        # An unanswered survey question would hide the inventory's value. This process ends with the task.
         extra = action._task.get_variable_manager().extra_vars
-        blank = {name for name, value in extra.items() if name.startswith(PREFIX) and not is_set(value)}
-        for name in blank:
-            del extra[name]
+        blank = action.drop_unanswered(name for name in extra if name.startswith(PREFIX))
         # A plan quotes files and the cluster, and that text must not run as a template.
         literal = {_PLAN: variables[_PLAN]} if _is_json_object(variables.get(_PLAN)) else {}
         ours = {}
