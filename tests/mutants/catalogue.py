@@ -175,7 +175,7 @@ _BY_PROMISE = {
          "if not record.failing:", "if True:", "history/test_offenders.py"),
         ("the history is no compare-and-set", f"{HISTORY}/store.py",
          ', {"revision": earlier})', ")", "history/test_keeping.py"),
-        ("a member that answers is replaced", f"{WORKFLOWS}/add.py",
+        ("a member that answers is replaced", f"{ENGINE}/opening.py",
          "member.responding or ", "", "history/test_returns.py"),
         ("a node's traits are noted after it has left", f"{WORKFLOWS}/remove.py",
          '"note_traits", *_LEAVE', '*_LEAVE, "note_traits"', "history/test_returns.py"),

@@ -171,7 +171,7 @@ def test_an_error_that_the_run_outlives_does_not_hide_the_one_that_stops_it(clus
     cluster.results["after_leave"] = {"failed": True, "msg": "no CMDB"}
 
     def break_the_controller():
-        cluster.results["wait"] = {"failed": True, "msg": "slurmctld is down", "remedy": "Start it."}
+        cluster.results["wait"] = FleetError("slurmctld is down.", "Start it.").as_result()
 
     cluster.meanwhile["after_leave"] = break_the_controller
     run = cluster.play("remove", nodes="n1,n2", hooks={"after_leave": hook})

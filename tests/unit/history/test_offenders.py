@@ -138,7 +138,7 @@ def test_old_evidence_goes_with_its_report_unless_it_is_renamed(fleet):
 def test_a_failed_job_across_nodes_is_no_common_cause_of_two_faults(fleet):
     fleet.faults.update(n1="pcie", n2="pcie")
     fleet.results["benchmark"] = {"links_error": "no mpirun"}
-    fleet.play("benchmark")
+    fleet.play("benchmark", sweep_max_failing=2)
     assert [len(fleet.events(name, "fault")) for name in ("n1", "n2")] == [1, 1]
 
 
