@@ -30,7 +30,9 @@ def refuse_missing_roles(run: Run, action: FleetAction) -> None:
             if _OUR_ROLES.fullmatch(role):
                 raise FleetError(f"{file} uses the role {role}, which cannot run inside a workflow.", "Drop it.")
             try:
-                RoleInclude.load(role, play=action._task.get_play(), loader=action._loader)
+                RoleInclude.load(
+                    role, action._task.get_play(), loader=action._loader, collection_list=["gpufleet.cluster"]
+                )
             except AnsibleError:
                 raise FleetError(
                     f"{file} needs the role {role}, which Ansible cannot find.",
