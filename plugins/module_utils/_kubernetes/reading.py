@@ -95,7 +95,5 @@ def _surroundings(api: Api, pods: list[Object], rules: Sequence[Rule], query: Ma
 
 def pick(nodes: Mapping[str, Node], names: Sequence[str]) -> dict[str, Node]:
     if unknown := [name for name in names if name not in nodes]:
-        raise FleetError(
-            f"Kubernetes has no node {some(unknown)}.", "Check the name.", unknown_nodes=unknown, lasting=True
-        )
+        raise FleetError(f"Kubernetes has no node {some(unknown)}.", "Check the name.", lasting=True)
     return {name: nodes[name] for name in names}
