@@ -40,7 +40,7 @@ busy:
   returned: success
   type: dict
 failures:
-  description: The nodes that are open, each with a C(cause) and a C(remedy). Those are not waited for.
+  description: The nodes that are open or were deleted meanwhile, each with a C(cause) and a C(remedy).
   returned: success
   type: dict
 """

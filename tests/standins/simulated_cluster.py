@@ -365,11 +365,9 @@ class Cluster:
     def _wait(self, run, given):
         if given["seconds"]:
             self.wait_for_news(run)
-        if unknown := [name for name in given["nodes"] if name not in self.members]:
-            raise FleetError(f"Slurm has no node named {unknown[0]}.", "Check the names.")
-        opened = [name for name in given["nodes"] if self.members[name].open]
-        why = {**failure("Somebody opened it.", "Ask them."), "found": "opened"}
-        return {**self._busy({"nodes": set(given["nodes"]) - set(opened)}), "failures": dict.fromkeys(opened, why)}
+        lost = {name: marking.GONE for name in given["nodes"] if name not in self.members}
+        lost.update({name: marking.OPENED for name in given["nodes"] if name not in lost and self.members[name].open})
+        return {**self._busy({"nodes": set(given["nodes"]) - set(lost)}), "failures": lost}
 
     def _book(self, run, given):
         """By the real module's rule."""

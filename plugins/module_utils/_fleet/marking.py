@@ -73,7 +73,7 @@ class Marking:
         if not self.compares(name):
             return None
         if now is None:
-            return left_alone("It has left the cluster meanwhile.", "gone")
+            return dict(GONE)
         holds = [now.hold, *[now.lifted] * bool(entry.get("reclose") and now.lifted)]
         if any(_is_expected(hold, entry["expected"], entry.get("run", "")) for hold in holds):
             return None
@@ -107,12 +107,16 @@ def taken(now: Member) -> dict[str, str]:
         return left_alone(f"Somebody else has closed it: {now.reason or now.state}.", "marked")
     if now.lifted:
         return left_alone("Somebody opened it meanwhile, and it is not proven.", "lifted")
-    return left_alone("Somebody opened it meanwhile.", "opened")
+    return dict(OPENED)
 
 
 def left_alone(cause: str, found: str) -> dict[str, str]:
-    """A node that was `found` marked, opened, lifted or gone. That is no fault of its own."""
+    """A node that was `found` marked, opened, lifted or gone, or under a restarted scheduler. It is not at fault."""
     return {**failure(cause, _IF_STILL_WANTED), "outcome": "left out", "found": found}
+
+
+OPENED = left_alone("Somebody opened it meanwhile.", "opened")
+GONE = left_alone("It has left the cluster meanwhile.", "gone")
 
 
 def options_of(params: Mapping[str, Any]) -> dict[str, Any]:

@@ -17,10 +17,6 @@ Change = Callable[[Node], Optional[Object]]
 
 _ATTEMPTS = 8
 CLOSED_BY_ANOTHER = failure("Somebody else cordoned it.", ASK_OR_ADOPT)
-OPENED = {
-    **failure("Somebody opened it meanwhile.", "Ask them why. drain_nodes and remove_nodes close it anew."),
-    "found": "opened",
-}
 
 
 class Request(Marking):

@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any, Iterable, Mapping, Sequence
 
 from .._errors import FleetError
+from .._fleet.marking import GONE, OPENED
 from .._text import failure, some
 from . import forecast, pod_rules, volumes
 from .api import Api, each, timestamp
-from .cordon import OPENED
 from .nodes import Node
 from .pod_rules import SERVICE, SMOKE, WORK
 from .pods import Pod, controller_of
@@ -24,7 +24,7 @@ ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
     **pod_rules.ARGUMENT_SPEC,
 }
 _USUAL_GRACE = 30
-_GONE = failure("Kubernetes has no such node, or has it no longer.", "Check the name, and stop its kubelet.")
+_GONE = {**GONE, **failure("Kubernetes has no such node, or no longer.", "Check the name, and stop its kubelet.")}
 
 
 class Evictor:

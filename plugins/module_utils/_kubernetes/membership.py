@@ -6,6 +6,7 @@ import re
 from typing import Any, Mapping, Sequence
 
 from .._errors import FleetError, raise_failures
+from .._fleet.marking import OPENED
 from .._fleet.member import describe_jobs
 from .._text import failure
 from . import cordon, hold
@@ -51,9 +52,7 @@ def create(
     check_names(names)
     known = read(api, names, pods=False)
     failures = {
-        name: cordon.CLOSED_BY_ANOTHER if node.closed else cordon.OPENED
-        for name, node in known.items()
-        if not node.intent
+        name: cordon.CLOSED_BY_ANOTHER if node.closed else OPENED for name, node in known.items() if not node.intent
     }
     missing = [name for name in names if name not in known]
     query = {"dryRun": "All"} if check_mode else {}

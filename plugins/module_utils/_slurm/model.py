@@ -249,10 +249,12 @@ def pick(nodes: dict[str, Node], names: Iterable[str]) -> list[Node]:
         raise FleetError("No node is selected.", "Name at least one in nodes.")
     unknown = [name for name in wanted if name not in nodes]
     if unknown:
-        raise FleetError(
-            f"Slurm has no node named {some(unknown)}.", "Check the names against `sinfo -N`.", lasting=True
-        )
+        raise no_such_nodes(unknown)
     return [nodes[name] for name in wanted]
+
+
+def no_such_nodes(names: list[str]) -> FleetError:
+    return FleetError(f"Slurm has no node named {some(names)}.", "Check the names against `sinfo -N`.", lasting=True)
 
 
 def epoch(text: str) -> int:

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from typing import Any, Iterable
 
-from .._text import failure
+from .._fleet import marking
 from .client import Slurm
-from .model import Node, pick
+from .model import Node
 
 OPENED = {
-    **failure(
-        "Somebody opened it while it was draining, or slurmctld crashed before it had saved the drain.",
-        "Find out which; running again drains it anew.",
-    ),
-    "found": "opened",
+    **marking.OPENED,
+    "cause": "Somebody opened it while it was draining, or slurmctld crashed before it had saved the drain.",
 }
 
 
@@ -22,14 +19,16 @@ def busy_nodes(nodes: Iterable[Node]) -> dict[str, list[dict[str, str]]]:
 
 
 def wait_until_empty(slurm: Slurm, names: list[str], seconds: float) -> dict[str, Any]:
-    """A node that somebody opens meanwhile is theirs again: it fails, and is not drained a second time."""
+    """A node that somebody opens or deletes meanwhile is theirs: it is left out, and is not drained a second time."""
 
     def closed(nodes: dict[str, Node]) -> list[Node]:
-        return [node for node in pick(nodes, names) if node.takes_no_job]
+        return [nodes[name] for name in names if name in nodes and nodes[name].takes_no_job]
 
-    still_closed = closed(slurm.poll(lambda nodes: not busy_nodes(closed(nodes)), seconds))
+    last = slurm.poll(lambda nodes: not busy_nodes(closed(nodes)), seconds)
+    still_closed = closed(last)
+    lost = sorted(set(names) - {node.name for node in still_closed})
     return {
         "changed": False,
         "busy": busy_nodes(still_closed),
-        "failures": dict.fromkeys(sorted(set(names) - {node.name for node in still_closed}), OPENED),
+        "failures": {name: OPENED if name in last else marking.GONE for name in lost},
     }

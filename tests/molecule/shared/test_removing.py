@@ -77,7 +77,8 @@ def test_a_node_that_an_admin_reopens_is_left_to_them(cluster):
     play = cluster.start("remove_nodes", fleet_nodes="gpu03")
     play.wait_for("Waiting up to")
     cluster.sh("ctl", "scontrol update NodeName=gpu03 State=RESUME")
-    assert "Somebody opened it" in play.finish(succeeds=False).output
+    play = play.finish(succeeds=False)
+    assert (play.outcomes, "Somebody opened it" in play.output) == ({"gpu03": "left out"}, True)
     assert cluster.is_open("gpu03")
     assert cluster.job_state(job) == "RUNNING"
 

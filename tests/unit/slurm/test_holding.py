@@ -1,6 +1,7 @@
 """Closing a node ends no job, and what closes it lasts."""
 
 import pytest
+from ansible_collections.gpufleet.cluster.plugins.action import slurm_wait
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError, despite_failures
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.marking import Marking
 from ansible_collections.gpufleet.cluster.plugins.module_utils._lock import Lock
@@ -11,6 +12,7 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import (
     reconfigure,
     waiting,
 )
+from standins.action import Action
 from standins.slurmctld import Controller, Job
 
 REMOVING = "gpufleet/1 removing: ann"
@@ -130,11 +132,21 @@ def test_a_job_that_slips_in_before_the_drain_is_not_ended_by_setting_the_node_d
     assert slurm.jobs["1"].state == "RUNNING"
 
 
-def test_a_wait_names_the_busy_nodes_and_those_that_were_opened(slurm):
+def test_a_wait_names_the_busy_nodes_and_leaves_out_those_that_were_opened_or_deleted(slurm):
     slurm.start_job("n1")
     change(slurm)
-    found = waiting.wait_until_empty(slurm, ["n1", "n2"], 0)
-    assert (list(found["busy"]), list(found["failures"])) == (["n1"], ["n2"])
+    found = waiting.wait_until_empty(slurm, ["n1", "n2", "n3"], 0)
+    left = {name: (why["outcome"], why["found"]) for name, why in found["failures"].items()}
+    assert (list(found["busy"]), left) == (["n1"], {"n2": ("left out", "opened"), "n3": ("left out", "gone")})
+
+
+def test_a_task_that_waits_for_a_misspelt_node_fails(slurm):
+    action = Action()
+    action.require = lambda _module, options: waiting.wait_until_empty(slurm, options["nodes"], 0)
+    change(slurm)
+    assert slurm_wait.ActionModule.act(action, {"nodes": "n1", "timeout": 60})["busy"] == {}
+    with pytest.raises(FleetError, match="no node named n9"):
+        slurm_wait.ActionModule.act(action, {"nodes": "n1,n9", "timeout": 60})
 
 
 @pytest.mark.parametrize(("is_closed", "is_busy"), [(False, False), (True, True)])
