@@ -6,7 +6,7 @@ from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ..module_utils._errors import despite_failures
+from ..module_utils._errors import FleetError, despite_failures
 from ..module_utils._kubernetes import connection, eviction
 from ..plugin_utils import _duration
 from ..plugin_utils._action import FleetAction, node_names, operator
@@ -28,7 +28,13 @@ class ActionModule(FleetAction):
         if waits:
             shared = {name: value for name, value in options.items() if name in _FOR_WAITING}
             names = [name for name in options["nodes"] if name not in result["failures"]]
-            found = wait_until_empty(self, "kubernetes_wait", {**shared, "nodes": names}, seconds)
+            try:
+                found = wait_until_empty(self, "kubernetes_wait", {**shared, "nodes": names}, seconds)
+            except FleetError as error:
+                add_evictions(result, {"evicted": [], "disturbed": {}, **error.result})
+                error.result.update(evicted=result["evicted"], disturbed=result["disturbed"])
+                error.result["changed"] = result["changed"] or bool(result["evicted"])
+                raise
             result["busy"], result["changed"] = found["busy"], result["changed"] or found["changed"]
             add_evictions(result, found)
             result["failures"].update(found["failures"])

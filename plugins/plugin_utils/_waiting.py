@@ -102,7 +102,8 @@ def wait_until_empty(action: FleetAction, module: str, options: Mapping[str, Any
                 break
             show_progress({name: describe_jobs(jobs) for name, jobs in found["busy"].items()}, left)
     except FleetError as error:
-        error.result["disturbed"] = result.get("disturbed", {})  # What was evicted so far must still be named.
+        # What was evicted so far must still be named.
+        error.result.update({key: result[key] for key in ("evicted", "disturbed") if key in result})
         raise
     return result
 

@@ -1,10 +1,12 @@
 """Closing, emptying and deleting nodes."""
 
 import pytest
-from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import despite_failures
+from ansible_collections.gpufleet.cluster.plugins.action import kubernetes_drain
+from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError, despite_failures
 from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes import membership, notes
 from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes.hold import MARKER
 from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes.reading import read
+from standins.action import Action
 from standins.api_server import NODES
 
 MINE, THEIRS = "gpufleet/1 drained: me", "gpufleet/1 removing: ann"
@@ -20,6 +22,29 @@ def test_a_service_is_evicted_and_named_and_a_job_is_waited_for(api):
     assert fates(api.change()) == [("ml/web", "ml", "evicted")]
     assert ([pod["id"] for pod in api.wait()["busy"]["n1"]], api.pods) == (["ml/train"], ["train"])
     assert (fates(api.wait(end_jobs=True)), api.pods) == ([("ml/train", "ml", "ended by force")], [])
+
+
+def test_a_wait_leaves_out_the_nodes_that_were_opened_or_deleted(api):
+    left = {name: (why["outcome"], why["found"]) for name, why in api.wait(nodes=["n1", "n2"])["failures"].items()}
+    assert left == {"n1": ("left out", "opened"), "n2": ("left out", "gone")}
+
+
+def test_a_drain_whose_wait_breaks_off_names_every_eviction(api):
+    class Breaking(Action):
+        def require(self, module, options, secret=False):
+            if module == "kubernetes_drain":
+                return api.change()
+            api.add_pod("late", "n1", "apps/v1 ReplicaSet")
+            found = api.wait()
+            raise FleetError("The API is gone.", evicted=found["evicted"], disturbed=found["disturbed"])
+
+    api.add_pod("web", "n1", "apps/v1 ReplicaSet")
+    api.add_pod("train", "n1", "batch/v1 Job", gpus=2)
+    with pytest.raises(FleetError, match="is gone") as raised:
+        kubernetes_drain.ActionModule.act(Breaking(), {"nodes": "n1"})
+    result = raised.value.result
+    assert [pod[0] for pod in fates(result)] == result["evicted"] == ["ml/web", "ml/late"]
+    assert result["changed"]
 
 
 def test_not_even_force_touches_a_node_that_is_open(api):
