@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import weakref
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.client import Slurm
@@ -44,14 +45,16 @@ class Controller(Slurm):
         weakref.finalize(self, shutil.rmtree, self._folder)
         # As one does that has saved nothing for five seconds.
         self.saves_at_once = True
+        self.settings["BOOT_TIME"] = "2027-01-01T00:00:00"
         self.save()
 
     def save(self):
-        self._saved = copy.deepcopy(self.machines)
+        self._saved = copy.deepcopy((self.machines, self.reservations))
         Path(self._folder, "node_state").write_text(f"{len(self.commands)} {self.machines}")
 
     def crash(self):
-        self.machines = copy.deepcopy(self._saved)
+        self.machines, self.reservations = copy.deepcopy(self._saved)
+        self.settings["BOOT_TIME"] = (datetime.fromisoformat(self.settings["BOOT_TIME"]) + timedelta(0, 1)).isoformat()
 
     def start_job(self, *names, **more):
         """As the scheduler would: not on a node that is drained or reserved. Returns the job's id if it starts."""

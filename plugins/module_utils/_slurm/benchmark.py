@@ -12,7 +12,7 @@ from typing import Any, Container, Mapping, Sequence
 
 from .._errors import FleetError
 from .._fleet.member import describe_jobs
-from .._speed.trial import Trial, lost
+from .._speed.trial import Trial, lost, not_run
 from . import reservation, topology
 from .client import Slurm
 from .model import BENCHMARK_PREFIX, Node, time_in
@@ -80,11 +80,15 @@ class Bench:
         nodes = self._still_ours(reservation.wait_for_cleanup(self._slurm, [name for one in groups for name in one]))
         end = f"EndTime=now+{waves * job.minutes + _SPARE_MINUTES}minutes"
         self._slurm.run("scontrol", "update", f"ReservationName={self._name}", end)
+        started = self._slurm.started()
         with ThreadPoolExecutor(_JOBS_AT_ONCE) as pool:
             trials = list(pool.map(lambda group: _lost(group, nodes) or self._run(group, nodes, job, kind), groups))
         if all(trial.passed for trial in trials):
             return trials
         after = self._still_ours(self._slurm.nodes())
+        if self._slurm.started() != started:
+            why = "slurmctld restarted during its job"
+            trials = [one if one.passed or one.lost else not_run(group, why) for group, one in zip(groups, trials)]
         return [
             trial if trial.passed or trial.lost else _lost(group, after, {self._name}) or trial
             for group, trial in zip(groups, trials)

@@ -73,6 +73,10 @@ class Slurm:
     def config(self) -> dict[str, str]:
         return parse.config(self.run("scontrol", "show", "config").stdout)
 
+    def started(self) -> str:
+        """When slurmctld did. One that crashed has forgotten its last jobs, and gives their ids out again."""
+        return self.config().get("BOOT_TIME", "")
+
     def controllers(self) -> dict[str, bool]:
         return parse.controllers(self.run("scontrol", "ping", check=False).stdout)
 

@@ -8,7 +8,7 @@ from typing import Any, Iterator, Sequence
 
 from .._errors import FleetError, raise_failures
 from .._fleet.marker import NEVER_OPENED, Marker
-from .._fleet.marking import may_prove, taken
+from .._fleet.marking import left_alone, may_prove, taken
 from .._fleet.member import describe_jobs
 from .._lock import Lock
 from .._polling import Polling
@@ -53,7 +53,25 @@ class Prover:
         blockers.check(self._slurm, blockers.rivals(self._slurm, known))
 
     def prove(self, names: list[str], smoke: Job, across: Job | None, acceptance: Acceptance) -> dict[str, Any]:
+        """A failure counts only if one slurmctld saw the whole attempt. A job's id cannot show that."""
         self.check(names, smoke, across)
+        for _attempt in range(2):
+            started = self._slurm.started()
+            self._attempt(names, smoke, across, acceptance)
+            if not self._failures or self._slurm.started() == started:
+                break
+        else:
+            for name in self._failures.keys() - self._watch.found.keys():
+                cause = f"It was not judged, as slurmctld restarted during both tries. {self._failures[name]['cause']}"
+                self._failures[name] = left_alone(cause, "restarted")
+        details = {name: self._details[name] for name in self._standing(names)}
+        found = {**self._found, "details": details, "failures": self._failures, "intruders": self._watch.found}
+        return raise_failures({"changed": bool(self._reservation), **found})
+
+    def _attempt(self, names: list[str], smoke: Job, across: Job | None, acceptance: Acceptance) -> None:
+        """From the start, as a crash can also have lost the reservation and the undraining."""
+        self._speeds.clear()
+        self._found["links"] = {}
         self._slurm.poll(lambda nodes: all(_registered(nodes.get(name)) for name in names), _REGISTER_SECONDS)
         ready: list[str] = []
         try:
@@ -65,14 +83,11 @@ class Prover:
             if across and self._standing(ready):
                 self._accept(self._standing(ready), across, acceptance)
         except FleetError as error:
-            error.result.update(changed=bool(ready), intruders=self._watch.found)
+            error.result.update(changed=bool(self._reservation), intruders=self._watch.found)
             raise
         finally:
             if ready:
                 self._close(ready)
-        details = {name: self._details[name] for name in self._standing(ready)}
-        found = {**self._found, "details": details, "failures": self._failures, "intruders": self._watch.found}
-        return raise_failures({"changed": bool(ready), **found})
 
     def _reserve(self, names: list[str]) -> list[str]:
         nodes = self._slurm.nodes()

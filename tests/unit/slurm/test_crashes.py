@@ -1,12 +1,15 @@
 """A slurmctld that is killed comes back with the state that it last saved, which can be five seconds old."""
 
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils import _files, _lock, _polling
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import despite_failures
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.marking import Marking
-from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import drain, holds, pending, reconfigure
+from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import drain, holds, pending, reconfigure, smoke
+from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.submission import Job
+from ansible_collections.gpufleet.cluster.plugins.module_utils._speed.trial import Trial
 from standins.slurmctld import Controller, Node
 
 JOINING = "gpufleet/1 joining: me"
@@ -107,3 +110,34 @@ def test_a_static_node_is_closed_for_good_before_its_slurmd_starts_and_known_to_
     assert slurm.start_job("n3") is None
     slurm.update(["n3"], "RESUME")
     assert holds.read(slurm)["n3"].as_member().lifted == JOINING
+
+
+@pytest.mark.parametrize("saves_at_once", [False, True])
+@pytest.mark.parametrize(
+    ("jobs", "outcome"),
+    [
+        (["forgotten", "passes"], None),
+        (["forgotten", "fails"], "failed"),
+        (["forgotten", "forgotten"], "left out"),
+        (["fails"], "failed"),
+    ],
+)
+def test_a_smoke_job_that_is_forgotten_says_nothing_about_its_node(slurm, monkeypatch, saves_at_once, jobs, outcome):
+    left = list(jobs)
+
+    def srun(*_job, **_options):
+        assert slurm.nodes()["n1"].proving
+        if (fate := left.pop(0)) == "forgotten":
+            slurm.crash()
+        return Trial(fate == "passes", fate)
+
+    slurm.update(["n1"], "DRAIN", JOINING)
+    slurm.save()
+    slurm.saves_at_once = saves_at_once
+    monkeypatch.setattr(smoke, "Submitter", lambda *_: mock.Mock(run=srun, partition_for=lambda *_: "gpu"))
+    monkeypatch.setattr(smoke.blockers, "check", lambda *_: None)
+    monkeypatch.setattr(smoke.intruders.Watch, "look", lambda *_: None)
+    prover = smoke.Prover(slurm, slurm.lock, "root", JOINING)
+    found = despite_failures(lambda: prover.prove(["n1"], Job("true", 60), None, None))["failures"].get("n1")
+    assert (found and found.get("outcome", "failed"), left) == (outcome, [])
+    assert (slurm.nodes()["n1"].closed, slurm.reservations) == (True, {})
