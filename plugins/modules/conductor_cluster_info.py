@@ -50,6 +50,11 @@ remnants:
   returned: with members
   type: list
   elements: str
+let_in:
+  description: Hosts that passed their smoke job and joined open, and whose add is unfinished.
+  returned: with members
+  type: list
+  elements: str
 stale_markers:
   description: Whether a host that has our marker has been opened since.
   returned: with members

@@ -34,7 +34,9 @@ options:
     elements: str
     default: []
   markers:
-    description: By host, a dictionary with the marker's C(intent) and C(text), and the marker that is C(expected) now.
+    description:
+      - By host, a dictionary with the marker's C(intent) and C(text), and the marker that is C(expected) now.
+      - For V(expect), C(proven) says that the host may take work as soon as it joins.
     type: dict
     default: {}
   resource_groups:

@@ -154,7 +154,7 @@ class Survey(Outcome):
     # Names that are gone, rather than typos; and those that a file or an API still lists.
     departed: list[str] = field(default_factory=list)
     remnants: list[str] = field(default_factory=list)
-    # Nodes that a killed removal began with; and members that the registry does not know yet.
+    # Nodes that a killed removal began with; and members in service whose add is unfinished.
     unfinished: list[str] = field(default_factory=list)
     incomplete: list[str] = field(default_factory=list)
     # The checks of what a node gets only as a member, and whether `await_driver` must wait for that.

@@ -57,6 +57,12 @@ class Cluster:
         """How Conductor spells it is not known."""
         return self.statuses.get(name, OK) not in (OK, UNAVAILABLE)
 
+    def is_let_in(self, name: str) -> bool:
+        """It was proven, joined open, and has never been closed since. Only its add is unfinished."""
+        marker = self.markers.get(name)
+        is_proven = marker and marker.proven and marker.intent == "joining" and not marker.owns_close
+        return bool(is_proven) and self.statuses.get(name) == OK
+
     def is_foreign(self, name: str) -> bool:
         marker = self.markers.get(name)
         return self.is_closed(name) and not (marker and marker.owns_close and marker.intent)
@@ -115,5 +121,6 @@ class Cluster:
             "members": {name: vars(member) for name, member in self.members(listings.gpu_counts(self._shell)).items()},
             **groups,
             "remnants": [name for name in removing if name not in self.statuses],
+            "let_in": list(filter(self.is_let_in, self.markers)),
             "stale_markers": len(self.markers) < len(self._saved),
         }

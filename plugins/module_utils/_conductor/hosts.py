@@ -7,7 +7,7 @@ from typing import Any, Callable, Mapping
 
 from .._errors import FleetError
 from .._fleet.budget import Budget
-from .._fleet.marking import ASK_OR_ADOPT, Marking, may_prove, taken
+from .._fleet.marking import ASK_OR_ADOPT, GONE, OPENED, Marking, may_prove, taken
 from .._fleet.member import describe_jobs
 from .._lock import Lock
 from .._polling import Polling
@@ -19,10 +19,6 @@ from .markers import Marker
 
 OPERATIONS = ("tidy", "expect", "admit", "close", "mark", "open", "wait", "reclaim", "remove")
 _SETTLE_SECONDS = 15
-_OPENED = {
-    **failure("Somebody opened it while it was draining.", "Ask them why; running again drains it anew."),
-    "found": "opened",
-}
 _FOREIGN = failure("Somebody else closed it.", ASK_OR_ADOPT)
 
 
@@ -88,9 +84,13 @@ class Hosts:
         """Reading has dropped the markers of hosts that were opened, and that is saved."""
 
     def expect(self) -> None:
-        for name in self._given:
-            if name not in self._cluster.statuses:
-                self._cluster.markers[name] = Marker(self._text(name, "joining"), owns_close=False)
+        cluster = self._cluster
+        for name, node in self._given.items():
+            own = self._text(name, "joining")
+            if name not in cluster.statuses:
+                cluster.markers[name] = Marker(own, owns_close=False)
+            if (marker := cluster.markers.get(name)) and may_prove(marker.text, own):
+                marker.proven = bool(self._params["markers"].get(node, {}).get("proven"))
 
     def unready(self) -> dict[str, dict[str, str]]:
         found = {}
@@ -119,7 +119,7 @@ class Hosts:
                 self._fail(name, _FOREIGN)
             elif cluster.is_foreign(name):
                 cluster.markers[name] = Marker(own, owns_close=True)
-            elif old and may_prove(old.text, own):
+            elif old and (may_prove(old.text, own) or cluster.is_let_in(name)):
                 old.text = own
             elif name in cluster.statuses:
                 self._fail(name, taken(cluster.member(name)))
@@ -142,7 +142,8 @@ class Hosts:
             if cluster.is_foreign(name) and not adopts and intent != "removing":
                 continue
             owns = adopts or cluster.statuses[name] == OK or bool(old and old.owns_close and old.intent)
-            cluster.markers[name] = Marker(self._text(name, intent), owns)
+            proven = bool(old and old.proven and old.intent == intent == "joining")
+            cluster.markers[name] = Marker(self._text(name, intent), owns, proven=proven)
             # Closed now, it cannot come back open. One that is being added is dealt with when it answers.
             if cluster.statuses[name] == UNAVAILABLE and not owns and intent != "joining":
                 unavailable.append(name)
@@ -202,11 +203,11 @@ class Hosts:
 
     def wait(self) -> None:
         def closed() -> list[str]:
-            return [name for name in self._given if self._cluster.statuses.get(name) != OK]
+            return [name for name in self._given if self._cluster.statuses.get(name, OK) != OK]
 
         self.poll(lambda: not any(name in self._cluster.jobs for name in closed()), self._params["timeout"])
         for name in self._given.keys() - closed():
-            self._fail(name, _OPENED)
+            self._fail(name, OPENED if name in self._cluster.statuses else GONE)
         self._note_busy()
 
     def reclaim(self) -> None:
@@ -220,7 +221,7 @@ class Hosts:
         cluster, listed = self._cluster, []
         for name in self._given:
             if cluster.statuses.get(name) == OK:
-                self._fail(name, _OPENED)
+                self._fail(name, OPENED)
             elif name in cluster.jobs:
                 self._fail(name, failure(f"It still has {describe_jobs(cluster.jobs[name])}.", "Run again to wait."))
             elif name in cluster.statuses:

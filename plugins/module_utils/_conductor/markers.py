@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Mapping
 
@@ -20,6 +20,8 @@ class Marker:
     owns_close: bool
     # Our close has been asked for and not seen yet.
     closing: bool = False
+    # It passed its smoke job before EGO was started, and that run had no reason to hold it.
+    proven: bool = False
 
     @property
     def intent(self) -> str | None:
@@ -31,6 +33,8 @@ def load(path: str) -> tuple[dict[str, Marker], dict[str, str]]:
 
     def build(saved: dict[str, Any]) -> tuple[dict[str, Marker], dict[str, str]]:
         hosts = {name: Marker(**{**entry, "text": str(entry["text"])}) for name, entry in saved["hosts"].items()}
+        for name in hosts.keys() & saved.get("proven", ()):
+            hosts[name].proven = True
         return hosts, {name: str(text) for name, text in saved.get("lifted", {}).items()}
 
     remedy = "Restore it, or delete it; closed hosts then count as closed by somebody else."
@@ -38,5 +42,7 @@ def load(path: str) -> tuple[dict[str, Marker], dict[str, str]]:
 
 
 def save(path: str, markers: Mapping[str, Marker], lifted: Mapping[str, str]) -> None:
-    hosts = {name: vars(marker) for name, marker in sorted(markers.items())}
-    _notes.save(Path(path), _FORMAT, {"hosts": hosts, "lifted": lifted})
+    hosts = {name: asdict(marker) for name, marker in sorted(markers.items())}
+    # Apart, as 0.3 refuses a host with a key that it does not know.
+    proven = [name for name, entry in hosts.items() if entry.pop("proven")]
+    _notes.save(Path(path), _FORMAT, {"hosts": hosts, "lifted": lifted, "proven": proven})

@@ -266,7 +266,7 @@ class Run:
         after = self.gpus_before
         for node in self.nodes.values():
             steps = {*node.done, *(node.steps if self.check_mode else ())}
-            if steps & {"open", "close", "leave"}:
+            if steps & {"open", "close", "leave"} or ("mark" in steps and node.member.intent):
                 after -= node.member.gpus * node.member.in_service
                 is_back = ("open" in steps or "opened" in node.facts) and not (
                     node.member.withheld and not node.member.booked

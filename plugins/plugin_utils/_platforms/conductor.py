@@ -55,8 +55,12 @@ class _OnEgo(Part):
     def _operate(self, operation: str, nodes: Nodes, **more: Any) -> dict[str, Any]:
         return self.site.run("conductor_hosts", **self._options(operation, nodes), **more)
 
-    def _joining(self, nodes: Nodes) -> dict[str, dict[str, str]]:
+    def _joining(self, nodes: Nodes) -> dict[str, dict[str, Any]]:
         return {name: {"intent": "joining", "text": self.settings["joining_marker"]} for name in nodes.names}
+
+    def _holds(self) -> bool:
+        """A proven host that nothing is waiting for is left open, so a plain add needs no `egosh resource open`."""
+        return not self.settings["open"] or "before_open" in self.settings["hooks"]
 
     def _smoke(self, node: Node) -> HostOutcome:
         job = {name: self.settings[f"smoke_{name}"] for name in ("command", "user", "timeout")}
@@ -87,6 +91,9 @@ class Conductor(_OnEgo, Scheduler):
         survey.groups = [group for group in groups if group not in SYSTEM_GROUPS]
         survey.protected = dict.fromkeys(groups[MANAGEMENT], "a Conductor management host")
         survey.cluster = {"management_hosts": groups[MANAGEMENT], "resource_groups": survey.groups}
+        survey.incomplete = survey.cluster["let_in"] = found["let_in"] * (self.needs.joins and not self._holds())
+        for name in survey.incomplete:
+            survey.members[name].open = True
         if self.needs.overview:
             survey.obstacles = [f"The removal of {name} is unfinished." for name in survey.remnants]
             survey.facts = {
@@ -154,8 +161,7 @@ class Conductor(_OnEgo, Scheduler):
 
     def prove(self, nodes: Nodes) -> Proof:
         """Confirm that the hosts answer, and are in their resource groups."""
-        # A proven host that nothing is waiting for is left open, so a plain add needs no `egosh resource open`.
-        hold = not self.settings["open"] or "before_open" in self.settings["hooks"]
+        hold = self._holds()
         options = {"hold": hold, "markers": self._joining(nodes), "resource_groups": _expected_groups(nodes)}
 
         def attempt(limit: int) -> dict[str, Any]:
@@ -166,6 +172,8 @@ class Conductor(_OnEgo, Scheduler):
         proof = Proof(changed=found["changed"], failures=found["failures"])
         for node in (node for node in nodes if node.name not in proof.failures):
             passed, jobs = node.facts.get("smoke"), found["busy"].get(node.name, [])
+            if node.name in self.cluster["let_in"]:
+                passed = "its smoke job passed before it joined"
             if not (passed or (jobs and self.needs.joins)):
                 had = describe_jobs(jobs or node.jobs)
                 proof.failures[node.name] = failure(f"It still had {had}.", "Run again when it is empty.")
@@ -197,7 +205,10 @@ class Ego(_OnEgo, Membership):
         return HostOutcome() if node.jobs else self._smoke(node)
 
     def join(self, nodes: Nodes) -> Change:
-        return Change.of(self._operate("expect", nodes, markers=self._joining(nodes)))
+        markers = self._joining(nodes)
+        for node in nodes:
+            markers[node.name]["proven"] = bool(node.facts.get("smoke")) and not self._holds()
+        return Change.of(self._operate("expect", nodes, markers=markers))
 
     def start(self, node: Node, briefing: Mapping[str, Any]) -> HostOutcome:
         return self._daemon("started")

@@ -8,7 +8,7 @@ from typing import Any
 from ...module_utils._errors import FleetError
 from ...module_utils._fleet.marker import HELD
 from ...module_utils._fleet.member import Member
-from .._engine import identity, opening
+from .._engine import identity, markers, opening
 from .._engine.inventory import NEW_NODES, is_address
 from .._engine.planner import Planner
 from .._engine.run import NodeRun, Run
@@ -147,10 +147,13 @@ def _take_standby(run: Run, stock: Stock) -> None:
 
 
 def _complete(run: Run, node: NodeRun) -> None:
-    """The scheduler has it in service, and the platform on top does not know it yet."""
+    """The scheduler has it in service, and the platform on top does not know it yet, or its add was killed."""
     if not node.host:
         node.fail(*opening.NO_HOST)
         return
     opening.check_in_service(node)
     node.steps = route(run, node, "discover", "preflight", "inspect", "compare", "plan_enroll", *_LISTED)
     node.outcome, node.detail = "added", "it was in the cluster already"
+    if node.member.intent == "joining":  # It was proven before it joined open, and a killed run left its marker.
+        node.steps = route(run, node, *CHECK, "prove", *_LISTED, "offer", "open")
+        node.marker = markers.joining(run)

@@ -368,10 +368,12 @@ def test_a_logon_that_expires_during_the_wait_is_renewed(site, play, clock):
     assert play("remove", "gpu01").outcomes == {"gpu01": "removed"}
 
 
-def test_a_host_that_somebody_opens_meanwhile_is_left_running(site, play, clock):
+@pytest.mark.parametrize(("change", "words"), [("closed", "Somebody opened it"), ("listed", "It has left the cluster")])
+def test_a_host_that_somebody_opens_or_removes_during_the_wait_is_left_out(site, play, clock, change, words):
     play.occupy("gpu01")
-    clock.on_sleep = lambda: site.change_host("gpu01", closed=False)
-    assert "Somebody opened it while it was draining" in play("remove", "gpu01").said
+    clock.on_sleep = lambda: (site.change_host("gpu01", **{change: False}), change == "listed" and play.release())
+    run = play("remove", "gpu01")
+    assert (run.outcomes, words in report.failures(run)[0]) == ({"gpu01": "left out"}, True)
     assert site.writes() == ["egosh resource close gpu01"]
 
 
@@ -419,6 +421,52 @@ def test_after_a_kill_around_any_command_the_same_run_finishes(site, play, workf
         assert not report.failures(play(workflow, node, **variables))
         assert (play.status(node), node in play.markers()) == (status, status == "closed")
         assert site.state["violations"] == []
+
+
+def kill_once_it_has_joined(site, play, name="gpu03", **variables):
+    def kill(command):
+        if command.startswith("resource list") and play.status(name) == "ok":
+            raise KilledError
+
+    site.before_egosh = kill
+    with pytest.raises(KilledError):
+        play("add", name, **variables)
+    site.before_egosh = lambda command: None
+    site.writes()
+
+
+@pytest.mark.parametrize(("name", "gpus"), [("gpu03", 6), ("gpu01", 4)])
+def test_a_rerun_leaves_a_host_at_work_that_was_proven_before_it_joined(site, play, name, gpus):
+    site.change_host(name, running=False)
+    kill_once_it_has_joined(site, play, name)
+    play.occupy(name)
+    assert play("add", name, check=True).outcomes == {name: "would add"}
+    run = play("add", name, conductor_resource_groups="GPUHosts")
+    assert (run.outcomes, report.failures(run), site.writes(), play.markers()) == ({name: "added"}, [], [], {})
+    assert run.gpus() == {"before": gpus, "after": gpus}
+
+
+def test_a_rerun_closes_such_a_host_if_it_is_outside_its_resource_groups(site, play):
+    site.change_host("gpu03", groups=["ComputeHosts"])
+    kill_once_it_has_joined(site, play)
+    run = play("add", "gpu03", conductor_resource_groups="GPUHosts")
+    assert (run.outcomes, play.status("gpu03")) == ({"gpu03": "failed"}, "closed")
+    assert run.gpus() == {"before": 6, "after": 4}
+
+
+@pytest.mark.parametrize(("first", "second"), [(False, False), (False, True), (True, False)])
+def test_a_rerun_closes_a_host_that_either_run_was_to_hold(site, play, first, second):
+    kill_once_it_has_joined(site, play, open=first)
+    play("add", "gpu03", open=second)
+    assert site.writes()[0] == "egosh resource close gpu03"
+
+
+def test_a_marker_that_does_not_show_a_smoke_job_proves_nothing(site, play):
+    """An add writes the same one before the smoke job of an unavailable member, and 0.3 wrote no other."""
+    marker = {"text": "gpufleet/1 joining: me", "owns_close": False, "closing": False}
+    (site.folder / "markers.json").write_text(json.dumps({"format": 1, "hosts": {"gpu01": marker}}))
+    play.faulty = {"gpu01"}
+    assert (play("add", "gpu01").outcomes, play.status("gpu01")) == ({"gpu01": "failed"}, "closed")
 
 
 def test_the_number_of_commands_does_not_grow_with_the_hosts(site):
