@@ -1,5 +1,7 @@
 """Reads YAML with parsers that share no code, and in both versions: Ansible and OpenPAI read 1.1, and others 1.2."""
 
+from functools import lru_cache
+
 import yaml
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
@@ -27,6 +29,11 @@ def read_back(text):
         # As text, because that keeps 1 and true apart.
         assert repr(reader.load(text)) == repr(meant), f"ruamel.yaml reads this otherwise as YAML {version}:\n{text}"
     return meant
+
+
+@lru_cache(maxsize=8)  # Each result is looked at several times, and ruamel.yaml is slow.
+def hived_config(text):
+    return read_back(read_back(text)["hivedscheduler"]["config"])
 
 
 @st.composite

@@ -5,13 +5,14 @@ import json
 import re
 import subprocess
 import sys
-import threading
 import zipfile
 from pathlib import Path
 
 import pytest
+from checkout import CHECKOUT
 from standins.awx import CONTENT, CREDENTIAL_TYPES, FOLDER
 from standins.awx.api import TOKEN, Api
+from standins.loopback import serving
 
 # It has awx.awx 24.6.1. Installed, it would hide a dependency of ours on any of its other collections.
 BUNDLE = "ansible==12.3.0"
@@ -30,13 +31,11 @@ SETTINGS = {
 
 @pytest.fixture(scope="module")
 def api():
-    with Api(FOLDER.parents[1]) as server:
+    with serving(Api(CHECKOUT)) as server:
         server.add("organizations", name="Research")
         for name in ("ops", "sync"):
             server.add("credentials", name=name)
-        threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
-        server.shutdown()
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,6 @@ import math
 from contextlib import nullcontext
 from dataclasses import asdict, replace
 from datetime import datetime
-from pathlib import Path
 from types import SimpleNamespace
 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
@@ -45,7 +44,6 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils.platform import O
 
 from .fabric import Fabric
 
-CHECKOUT = Path(__file__).parents[2]
 # A Wednesday, at noon in UTC.
 NOON = 1798632000
 

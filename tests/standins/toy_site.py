@@ -6,7 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-CHECKOUT = Path(__file__).resolve().parents[2]
+from checkout import CHECKOUT
+
 PROBE = "example.probes.probe"
 
 

@@ -3,29 +3,24 @@
 import importlib
 import json
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils import platform
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import variables as declared
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.steps import STEPS
+from checkout import CHECKOUT, run
 
-CHECKOUT = Path(__file__).parents[2]
 PLUGINS = "ansible_collections.gpufleet.cluster.plugins"
 MODULES = sorted(path.stem for path in CHECKOUT.glob("plugins/modules/*.py"))
 
 
-def run(program, *arguments, cwd=CHECKOUT, **environment):
-    environment = {"PATH": "/usr/bin:/bin", "HOME": str(cwd / ".ansible"), "LC_ALL": "C.UTF-8", **environment}
-    argv = [Path(sys.executable).with_name(program), *arguments]
-    return subprocess.run(argv, cwd=cwd, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+def ansible(*command, cwd=CHECKOUT, **environment):
+    return run(*command, cwd=cwd, home=cwd / ".ansible", **environment)
 
 
 @pytest.fixture(scope="module")
 def documentation():
-    return json.loads(run("ansible-doc", "--json", *(f"gpufleet.cluster.{name}" for name in MODULES)).stdout)
+    return json.loads(ansible("ansible-doc", "--json", *(f"gpufleet.cluster.{name}" for name in MODULES)).stdout)
 
 
 def test_the_clone_links_are_still_links():
@@ -89,7 +84,7 @@ def test_slurm_conf_edits_with_no_slurm_installed(tmp_path):
 
     def edit(*flags, **options):
         arguments = json.dumps({"path": str(conf), "nodes": "n3", **options})
-        return run("ansible", "localhost", "-m", "gpufleet.cluster.slurm_conf", "-a", arguments, *flags).stdout
+        return ansible("ansible", "localhost", "-m", "gpufleet.cluster.slurm_conf", "-a", arguments, *flags).stdout
 
     adding = {"attributes": {"CPUs": 4}, "partitions": "p"}
     assert "+NodeName=n3 CPUs=4" in edit("--check", "--diff", **adding)
@@ -102,10 +97,12 @@ def test_slurm_conf_edits_with_no_slurm_installed(tmp_path):
 
 
 def test_the_installed_collection_checks_localhost_with_no_configuration(tmp_path):
-    installed = run("ansible-galaxy", "collection", "install", "--offline", CHECKOUT, "-p", "collections", cwd=tmp_path)
+    installed = ansible(
+        "ansible-galaxy", "collection", "install", "--offline", CHECKOUT, "-p", "collections", cwd=tmp_path
+    )
     assert installed.returncode == 0, installed.stderr
     cpu_only = json.dumps({"fleet_expected_gpus": 0, "fleet_preflight": {"checks": ["cpu"]}})
-    played = run(
+    played = ansible(
         *("ansible-playbook", "gpufleet.cluster.preflight", "-e", cpu_only),
         cwd=tmp_path,
         ANSIBLE_COLLECTIONS_PATH=str(tmp_path / "collections"),
@@ -113,7 +110,7 @@ def test_the_installed_collection_checks_localhost_with_no_configuration(tmp_pat
     assert played.returncode == 0, played.stdout
     (report,) = tmp_path.glob("fleet-reports/*.json")
     assert json.loads(report.read_text())["nodes"]["localhost"]["outcome"] == "passed"
-    partial = run(
+    partial = ansible(
         *("ansible-playbook", "gpufleet.cluster.preflight", "--tags", "gpu"),
         cwd=tmp_path,
         ANSIBLE_COLLECTIONS_PATH=str(tmp_path / "collections"),

@@ -23,11 +23,6 @@ BOMB = reduce(lambda inner, _level: [inner] * 9, range(12), "x")
 TOWER = reduce(lambda inner, _level: {"a": inner}, range(2000), "x")
 
 
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def sparse(path, mebibytes):
     with path.open("wb") as file:
         file.truncate((mebibytes << 20) + 1)

@@ -4,12 +4,11 @@ import importlib
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from checkout import COLLECTIONS
 
 MODULES = "ansible_collections.gpufleet.cluster.plugins.modules"
-COLLECTIONS = Path(__file__).parents[2] / "playbooks/collections"
 POD = {"attempt": "a1", "image": "i", "command": "true"}
 
 

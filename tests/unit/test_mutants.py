@@ -1,6 +1,6 @@
 import pytest
+from checkout import CHECKOUT
 from mutants.catalogue import MUTANTS
-from standins.simulated_cluster import CHECKOUT
 
 
 @pytest.mark.parametrize("mutant", MUTANTS, ids=lambda mutant: mutant.what)

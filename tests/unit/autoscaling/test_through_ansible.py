@@ -1,15 +1,11 @@
 """The playbook itself, against the cluster in memory, served on the loopback interface."""
 
 import json
-import subprocess
-import sys
-import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
 
 import pytest
-
-CHECKOUT = Path(__file__).parents[3]
+from checkout import CHECKOUT, run
+from standins.loopback import serving
 
 
 @pytest.fixture
@@ -27,38 +23,21 @@ def server(cluster):
         def log_message(self, *_):
             pass
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as listening:
-        threading.Thread(target=listening.serve_forever, args=(0.05,)).start()
+    with serving(HTTPServer(("127.0.0.1", 0), Handler)) as listening:
         yield f"http://127.0.0.1:{listening.server_port}"
-        listening.shutdown()
 
 
 @pytest.fixture
 def play(tmp_path, server):
     """From another folder, with no ansible.cfg. Returns the exit status, the output and what was published."""
 
-    def run(*arguments, **variables):
-        environment = {
-            "PATH": "/usr/bin:/bin",
-            "HOME": str(tmp_path),
-            "LC_ALL": "C.UTF-8",
-            "ANSIBLE_SHOW_CUSTOM_STATS": "1",
-            "K8S_AUTH_HOST": server,
-            "K8S_AUTH_API_KEY": "t0ken",
-        }
-        argv = [Path(sys.executable).with_name("ansible-playbook"), CHECKOUT / "playbooks/gpu_autoscaling.yml"]
-        done = subprocess.run(
-            [*argv, "-e", json.dumps(variables), *arguments],
-            cwd=tmp_path,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-        return done.returncode, done.stdout, json.loads(done.stdout.partition("\tRUN: ")[2].partition("\n")[0] or "{}")
+    def play(*arguments, **variables):
+        environment = {"ANSIBLE_SHOW_CUSTOM_STATS": "1", "K8S_AUTH_HOST": server, "K8S_AUTH_API_KEY": "t0ken"}
+        given = (CHECKOUT / "playbooks/gpu_autoscaling.yml", "-e", json.dumps(variables), *arguments)
+        done = run("ansible-playbook", *given, cwd=tmp_path, home=tmp_path, **environment)
+        return done.returncode, done.output, json.loads(done.stdout.partition("\tRUN: ")[2].partition("\n")[0] or "{}")
 
-    return run
+    return play
 
 
 def test_a_limited_check_with_a_surveys_answers_shows_the_plan(play, cluster, tmp_path):

@@ -1,15 +1,15 @@
 import shutil
 
 import pytest
-from standins.awx import FOLDER
+from checkout import CHECKOUT
 
 
 @pytest.fixture(scope="session")
 def clone(tmp_path_factory):
     """As much of a clone as an AWX project needs."""
-    checkout, folder = FOLDER.parents[1], tmp_path_factory.mktemp("clone")
+    folder = tmp_path_factory.mktemp("clone")
     for name in ("meta", "playbooks", "plugins", "roles"):
-        shutil.copytree(checkout / name, folder / name, symlinks=True)
+        shutil.copytree(CHECKOUT / name, folder / name, symlinks=True)
     for name in ("ansible.cfg", "galaxy.yml"):
-        shutil.copy(checkout / name, folder)
+        shutil.copy(CHECKOUT / name, folder)
     return folder

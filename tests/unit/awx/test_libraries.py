@@ -2,10 +2,10 @@
 
 from importlib.metadata import packages_distributions
 
+from checkout import CHECKOUT
 from ee import libraries
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
-from standins.awx import FOLDER
 
 BROUGHT_BY = {
     "botocore": "boto3",
@@ -17,7 +17,7 @@ BROUGHT_BY = {
 
 
 def test_the_requirements_are_the_libraries_that_the_plugins_import():
-    lines = (FOLDER.parents[1] / "requirements.txt").read_text().splitlines()
+    lines = (CHECKOUT / "requirements.txt").read_text().splitlines()
     required = {canonicalize_name(Requirement(line).name) for line in lines if line and not line.startswith("#")}
     installed = packages_distributions()
     needed = {BROUGHT_BY.get(name) or installed.get(name, [name])[0] for name in libraries.imported()}

@@ -7,11 +7,10 @@ from pathlib import Path
 
 import pytest
 import yaml
+from checkout import CHECKOUT
 from standins.awx import CREDENTIAL_TYPES, FOLDER, rules
 from standins.awx.jobs import Awx, inject
 from standins.listings import kubernetes
-
-CHECKOUT = FOLDER.parents[1]
 
 
 @pytest.mark.parametrize("name", CREDENTIAL_TYPES)

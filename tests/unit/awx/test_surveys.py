@@ -5,10 +5,10 @@ import re
 import pytest
 import yaml
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import settings
-from standins.awx import CONTENT, FOLDER, rules
+from checkout import CHECKOUT
+from standins.awx import CONTENT, rules
 from standins.awx.jobs import Awx
 
-CHECKOUT = FOLDER.parents[1]
 ENTRIES = CONTENT["playbooks"]
 SPECS = {
     name: option

@@ -17,11 +17,6 @@ MEMBERS = [
 GROUPS = {"cluster_a": ["ctl@a", "h1@a", "h2", "t1", "new"], "cluster_b": ["ctl@b", "h1@b", "other"]}
 
 
-@pytest.fixture(autouse=True)
-def in_a_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def planned(workflow, limit=None, **variables):
     extra = {f"fleet_{name}": value for name, value in {"max_unavailable": 9, **variables}.items()}
     hostvars = {"localhost": extra}

@@ -10,6 +10,7 @@ import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._conductor import daemon, listings
 from ansible_collections.gpufleet.cluster.plugins.module_utils._conductor.egosh import Egosh
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
+from checkout import COLLECTIONS
 from standins.conductor import PASSWORD
 
 HEADER = '"ALLOC","CONSUMER","CLIENT","RGROUP","RESOURCE","ALLOCATED"\r\n'
@@ -41,7 +42,7 @@ def test_a_password_that_is_part_of_the_hosts_names_does_not_garble_them(real_si
     given = {"ANSIBLE_MODULE_ARGS": {**options, "marker_file": str(real_site.folder / "markers.json")}}
     done = subprocess.run(
         [sys.executable, "-m", "ansible_collections.gpufleet.cluster.plugins.modules.conductor_cluster_info"],
-        cwd=Path(__file__).parents[3] / "playbooks/collections",
+        cwd=COLLECTIONS,
         input=json.dumps(given),
         capture_output=True,
         text=True,

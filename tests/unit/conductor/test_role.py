@@ -1,11 +1,9 @@
 """The spark_instance_group role: its variables, its order of work, and the playbook through Ansible."""
 
 import json
-import os
-import subprocess
 import sys
-from pathlib import Path
 
+import checkout
 import pytest
 import yaml
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
@@ -13,9 +11,9 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._conductor import
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._conductor.outcome import Run
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._conductor.rollout import Rollout
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import variables as fleet_variables
+from checkout import CHECKOUT
 from standins.conductor import PASSWORD
 
-CHECKOUT = Path(__file__).parents[3]
 TWO = [
     {"name": "dli", "profile": "distributed", "deploy_home": "/opt/sig/dli"},
     {"name": "dli-e", "profile": "elastic", "deploy_home": "/opt/sig/dli-e"},
@@ -206,18 +204,10 @@ def test_a_group_that_fails_does_not_start_and_the_other_goes_on(site, failing):
     assert [group["state"] == "STARTED" for group in run.groups.values()] == [False, True]
 
 
-def ansible(site, playbook, *arguments, **environment):
-    done = subprocess.run(
-        [Path(sys.executable).with_name("ansible-playbook"), playbook, "-vvv", *arguments],
-        cwd=CHECKOUT,
-        env={**os.environ, "LC_ALL": "C.UTF-8", "ANSIBLE_SHOW_CUSTOM_STATS": "1", **environment},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
-    assert PASSWORD not in done.stdout
-    assert "Traceback" not in done.stdout
+def ansible(playbook, *arguments, **environment):
+    done = checkout.run("ansible-playbook", playbook, "-vvv", *arguments, ANSIBLE_SHOW_CUSTOM_STATS="1", **environment)
+    assert PASSWORD not in done.output
+    assert "Traceback" not in done.output
     return done
 
 
@@ -228,9 +218,7 @@ def test_the_playbook_publishes_a_failure_and_a_blank_answer_hides_nothing(real_
     inventory = {"all": {"hosts": {"other": None, "m1": local}, "vars": prefixed(values)}}
     (tmp_path / "hosts.json").write_text(json.dumps(inventory))
     blanks = json.dumps(prefixed({"name": "", "password": "", "state": ""}))
-    done = ansible(
-        real_site, "playbooks/spark_instance_group.yml", "-i", tmp_path / "hosts.json", "-l", "other", "-e", blanks
-    )
+    done = ansible("playbooks/spark_instance_group.yml", "-i", tmp_path / "hosts.json", "-l", "other", "-e", blanks)
     stats = " ".join(done.stdout.partition("CUSTOM STATS")[2].split())
     assert done.returncode == 2
     assert all(
@@ -247,9 +235,9 @@ def test_the_modules_with_their_fixed_options_alone(real_site, tmp_path):
         {"gpufleet.cluster.spark_instance_group": {**options, "env": {"HF_TOKEN": "hush-hush"}}, "check_mode": True},
         {"gpufleet.cluster.spark_instance_group_info": logon},
     ]
-    (tmp_path / "play.yml").write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}]))
-    done = ansible(real_site, tmp_path / "play.yml", "--diff", CONDUCTOR_CA_PATH=real_site.connection["ca_path"])
+    play = checkout.local_play(tmp_path, tasks)
+    done = ansible(play, "--diff", CONDUCTOR_CA_PATH=real_site.connection["ca_path"])
     assert (done.returncode, real_site.instance()["state"]) == (0, "STARTED"), done.stdout
     for words in ("+SPARK_EGO_RECLAIM_GRACE_PERIOD: 200", "This host has no egosh", "version: 2.4.0", "changed=2"):
-        assert words in done.stdout
-    assert "hush-hush" not in done.stdout
+        assert words in done.output
+    assert "hush-hush" not in done.output

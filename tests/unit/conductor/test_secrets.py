@@ -1,14 +1,12 @@
 """Secrets among a module's options stay out of what Ansible prints, of the result and of the journal."""
 
 import json
-import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from checkout import COLLECTIONS, local_play, run
 
-CHECKOUT = Path(__file__).parents[3]
 SECRET = "hush-hush"
 WITH_THE_JOURNAL_ON_STDERR = """
 import runpy, sys, syslog
@@ -20,7 +18,7 @@ runpy.run_module("ansible_collections.gpufleet.cluster.plugins.modules." + sys.a
 def run_alone(module, options):
     return subprocess.run(
         [sys.executable, "-c", WITH_THE_JOURNAL_ON_STDERR, module],
-        cwd=CHECKOUT / "playbooks/collections",
+        cwd=COLLECTIONS,
         input=json.dumps({"ANSIBLE_MODULE_ARGS": options}),
         capture_output=True,
         text=True,
@@ -53,14 +51,7 @@ def test_the_options_that_ansible_echoes_have_no_secret(tmp_path):
     # In a file of its own, since Ansible quotes the lines of a task that fails.
     (tmp_path / "vars.json").write_text(json.dumps({"given": {"HF_TOKEN": SECRET, "SHOWN": "in-full"}}))
     task = {"gpufleet.cluster.spark_instance_group": {"name": "dli", "env": "{{ given }}"}}
-    (tmp_path / "play.yml").write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": [task]}]))
-    done = subprocess.run(
-        [Path(sys.executable).with_name("ansible-playbook"), tmp_path / "play.yml", "-vvv", f"-e@{tmp_path}/vars.json"],
-        cwd=CHECKOUT,
-        env={**os.environ, "LC_ALL": "C.UTF-8", "ANSIBLE_INJECT_INVOCATION": "1"},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
+    play = local_play(tmp_path, [task])
+    done = run("ansible-playbook", play, "-vvv", f"-e@{tmp_path}/vars.json", ANSIBLE_INJECT_INVOCATION="1")
     assert "in-full" in done.stdout
-    assert SECRET not in done.stdout + done.stderr
+    assert SECRET not in done.output

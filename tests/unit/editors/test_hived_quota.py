@@ -2,7 +2,6 @@
 
 import textwrap
 from collections import Counter, defaultdict
-from functools import lru_cache
 
 import pytest
 import yaml
@@ -10,14 +9,9 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import Fl
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._pai import hived
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from yaml_readers import read_back
+from yaml_readers import hived_config
 
 CLUSTERS = ["red", "green", "blue"]
-
-
-@lru_cache(maxsize=8)  # Each result is looked at several times, and ruamel.yaml is slow.
-def hived_config(text):
-    return read_back(read_back(text)["hivedscheduler"]["config"])
 
 
 class Started:

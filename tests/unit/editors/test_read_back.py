@@ -11,7 +11,7 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._kubespray.addres
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._pai import hived, layout
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from yaml_readers import NODE_NAMES, TEXTS, read_back, written
+from yaml_readers import NODE_NAMES, TEXTS, hived_config, read_back, written
 
 EXAMPLES = settings(derandomize=True, deadline=None, max_examples=60)
 NEW_NAMES = st.lists(NODE_NAMES, min_size=1, max_size=3, unique=True)
@@ -80,17 +80,14 @@ def test_hiveds_cells(new, flow, is_literal, data):
             "virtualClusters": {"red": {"virtualCells": [{"cellType": "pool.node", "cellNumber": len(names)}]}},
         }
 
-    def inside(text):
-        return read_back(read_back(text)["hivedscheduler"]["config"])
-
     inner = yaml.safe_dump(listing(OLD), default_flow_style=flow)
     text = "hivedscheduler:\n  config: "
     text += "|\n" + textwrap.indent(inner, "    ") if is_literal else json.dumps(inner) + "\n"
     grown = hived.add(text, new, "red", "gpu")
-    assert inside(grown) == listing(OLD + new)
+    assert hived_config(grown) == listing(OLD + new)
     assert hived.remove(grown, new, "red") == text
     gone = some_of(data, OLD + new)
-    assert inside(hived.remove(grown, gone, "red")) == listing([name for name in OLD + new if name not in gone])
+    assert hived_config(hived.remove(grown, gone, "red")) == listing([name for name in OLD + new if name not in gone])
 
 
 def rule(series, label="pod", query="sum(<<.Series>>{<<.LabelMatchers>>}) by (<<.GroupBy>>)"):

@@ -1,21 +1,18 @@
 import pytest
-from standins.healthy_node import record_results
 from standins.simulated_cluster import Cluster
 from standins.timed_cluster import Timed
 from standins.toy_site import ToySite
 
 
 @pytest.fixture
-def cluster(tmp_path, monkeypatch):
+def cluster():
     """Eight open nodes, n1 to n8, of which the default budget lets two be out."""
-    monkeypatch.chdir(tmp_path)
     return Cluster()
 
 
 @pytest.fixture
-def timed(tmp_path, monkeypatch):
+def timed():
     """The same, with jobs that end. It is a Wednesday, at noon in UTC."""
-    monkeypatch.chdir(tmp_path)
     return Timed()
 
 
@@ -24,11 +21,6 @@ def hook(tmp_path):
     path = tmp_path / "hook.yml"
     path.write_text("- command: tell\n")
     return str(path)
-
-
-@pytest.fixture(scope="session")
-def healthy_results(tmp_path_factory):
-    return record_results(tmp_path_factory.mktemp("healthy") / "node")
 
 
 @pytest.fixture

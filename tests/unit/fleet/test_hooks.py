@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import site_tasks
-from standins.toy_site import CHECKOUT, PROBE
+from checkout import CHECKOUT
+from standins.toy_site import PROBE
 
 ONCE = {"fail": {"msg": "no CMDB"}, "run_once": True}
 

@@ -170,8 +170,7 @@ class Actor:
 
 
 @pytest.fixture(autouse=True)
-def tasks(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def tasks(tmp_path):
     (tmp_path / "upgrade.yml").write_text("- command: upgrade")
 
 

@@ -2,13 +2,10 @@
 
 import json
 import queue
-import re
 
 import pytest
-import yaml
 from ansible.utils.display import Display
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils import _waiting
-from standins.toy_site import CHECKOUT
 
 CAUSE = "The driver does not answer."
 
@@ -52,9 +49,12 @@ def test_a_host_that_hangs_is_called_unreachable(toy):
     assert ("privilege" in printed(done), done.report["result"]) == (False, "unreachable nodes")
 
 
-def test_a_host_whose_sudo_hangs_is_not_taken_for_a_dead_one(toy):
+def test_a_sudo_that_hangs_or_refuses_is_named_and_not_taken_for_a_dead_host(toy):
+    toy.hosts.append("strict")
     toy.write("new.sudo-hangs.json", True)
-    done = toy.run("add_nodes", nodes="new")
+    toy.write("strict.asks-password.json", True)
+    done = toy.run("add_nodes", nodes="new,strict")
+    assert "Missing sudo password on strict. Give --ask-become-pass" in printed(done)
     assert "new answers over SSH, but its sudo has hung for 12 s." in printed(done)
     assert done.report["nodes"]["new"]["health"] == "unknown"
 
@@ -68,11 +68,6 @@ def test_a_role_gives_a_nodes_cause_beside_the_runs_error(broken):
     play = {"hosts": "new", "gather_facts": False, "roles": ["gpufleet.cluster.preflight"]}
     done = broken.run([play], save_baseline="baseline.json")
     assert ("no baseline was saved" in printed(done), CAUSE in printed(done)) == (True, True)
-
-
-def test_a_refused_sudo_comes_with_the_next_step(toy):
-    toy.write("new.asks-password.json", True)
-    assert "Missing sudo password on new. Give --ask-become-pass" in printed(toy.run("add_nodes", nodes="new"))
 
 
 def test_a_long_step_says_that_it_is_still_at_work(monkeypatch):
@@ -95,11 +90,3 @@ def test_the_callback_brief_needs_no_other_setting(toy):
     toy.environment["ANSIBLE_STDOUT_CALLBACK"] = "gpufleet.cluster.brief"
     done = toy.run("repair_nodes", nodes="n1,n2")
     assert (done.returncode, "skipping" in done.stdout, "Go on" in done.stdout) == (0, False, False)
-
-
-def test_the_artifact_of_a_run_that_ansible_abandons_says_so(toy):
-    toy.environment["ANSIBLE_SHOW_CUSTOM_STATS"] = "true"
-    first = yaml.safe_load((CHECKOUT / "playbooks/_run.yml").read_text())[0]
-    done = toy.run([{**first, "vars": {"_fleet_workflow": "status"}}])
-    outcome = json.loads(re.search(r"RUN: (.*)", done.stdout)[1])["gpufleet_outcome"]
-    assert (outcome["succeeded"], "ended before its last step" in outcome["failures"][0]) == (False, True)

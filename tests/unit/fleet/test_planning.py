@@ -16,11 +16,6 @@ HOSTS = dict.fromkeys(("ctl", "login", "n1", "n2", "n3", "n4", "new.example.org"
 GROUPS = {"new_nodes": ["new.example.org"], "login_nodes": ["login"]}
 
 
-@pytest.fixture(autouse=True)
-def in_a_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def planned(workflow, members=(), hosts=HOSTS, extra=None, **variables):
     run = Run(workflow, "", "me", check_mode=False, anchor="ctl", inventory=list(hosts))
     variables = {f"fleet_{name}": value for name, value in variables.items()}

@@ -1,12 +1,12 @@
 import json
-import subprocess
 from functools import reduce
 from operator import getitem
 
+import checkout
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import capabilities, report
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.summary import summary
-from standins.simulated_cluster import CHECKOUT, Killed, job, outcomes
+from standins.simulated_cluster import Killed, job, outcomes
 
 
 def test_a_plan_shows_nodes_jobs_gpus_and_files_and_changes_nothing(cluster):
@@ -252,8 +252,15 @@ def test_a_path_in_the_home_of_nobody_is_refused(cluster):
 def test_text_in_a_plan_that_is_given_inline_is_no_template(cluster, tmp_path, form):
     cluster.conf_line = "NodeName={{ lookup('pipe', 'touch " + str(tmp_path / "ran") + "') }}"
     variables = json.dumps({"fleet_plan": form(cluster.plan("remove", nodes="n1"))})
-    command = ["ansible-playbook", "-i", "localhost,", CHECKOUT / "playbooks/preflight.yml", "-e", variables]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
+    done = checkout.run(
+        "ansible-playbook",
+        "-i",
+        "localhost,",
+        checkout.CHECKOUT / "playbooks/preflight.yml",
+        "-e",
+        variables,
+        cwd=tmp_path,
+    )
     assert "The plan is to remove" in done.stdout
     assert not (tmp_path / "ran").exists()
 

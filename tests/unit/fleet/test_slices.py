@@ -34,8 +34,7 @@ class Sliced(Cluster):
 
 
 @pytest.fixture
-def cluster(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def cluster():
     return Sliced()
 
 

@@ -10,11 +10,6 @@ from standins.simulated_cluster import begin, identify, record
 HOSTS = {"n1": {}, "n2": {}, "new": {}, "renamed": {"ansible_host": "10.0.0.1"}}
 
 
-@pytest.fixture(autouse=True)
-def in_a_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def planned(workflow, survey=None, members=(), **variables):
     run = Run(workflow, "", "me", check_mode=False, anchor="n1", inventory=list(HOSTS))
     given = {

@@ -19,8 +19,7 @@ class Shared(Cluster):
 
 
 @pytest.fixture
-def cluster(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def cluster():
     cluster = Shared()
     cluster.write("n1", KILL)
     cluster.write("n2", NHC)

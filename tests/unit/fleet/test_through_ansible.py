@@ -1,14 +1,12 @@
 """No way of calling ansible-playbook ends a run early with exit 0, or without its report."""
 
 import json
-import os
-import subprocess
+import re
 import sys
-from pathlib import Path
 
 import pytest
 import yaml
-from standins.simulated_cluster import CHECKOUT
+from checkout import CHECKOUT, COLLECTIONS, run
 
 PREFLIGHT = CHECKOUT / "playbooks/preflight.yml"
 HERE = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
@@ -20,14 +18,8 @@ def play(tmp_path):
     def play(*arguments, hosts=None, **environment):
         inventory = {"all": {"hosts": hosts or {"here": HERE}, "vars": CPU_ONLY}}
         (tmp_path / "hosts.json").write_text(json.dumps(inventory))
-        done = subprocess.run(
-            [Path(sys.executable).with_name("ansible-playbook"), "-i", "hosts.json", *arguments],
-            cwd=tmp_path,
-            env={**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(CHECKOUT / "playbooks/collections"), **environment},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-        )
+        environment["ANSIBLE_COLLECTIONS_PATH"] = str(COLLECTIONS)
+        done = run("ansible-playbook", "-i", "hosts.json", *arguments, cwd=tmp_path, **environment)
         done.reports = [json.loads(path.read_text()) for path in sorted(tmp_path.glob("fleet-reports/*.json"))]
         return done
 
@@ -65,11 +57,13 @@ _FIRST, *_STEPS, REPORT = yaml.safe_load((CHECKOUT / "playbooks/_run.yml").read_
 BEGIN = {**_FIRST, "vars": {"_fleet_workflow": "preflight"}}
 
 
-def test_a_run_that_ansible_abandons_fails_with_a_report(play, tmp_path):
+def test_a_run_that_ansible_abandons_fails_with_a_report_and_an_artifact(play, tmp_path):
     (tmp_path / "site.yml").write_text(json.dumps([BEGIN]))
-    done = play("site.yml")
+    done = play("site.yml", ANSIBLE_SHOW_CUSTOM_STATS="true")
     assert (done.returncode, "The run ended before its last step" in done.stdout) == (2, True)
     assert [report["succeeded"] for report in done.reports] == [False]
+    outcome = json.loads(re.search(r"RUN: (.*)", done.stdout)[1])["gpufleet_outcome"]
+    assert (outcome["succeeded"], "ended before its last step" in outcome["failures"][0]) == (False, True)
 
 
 def test_each_of_two_runs_in_one_playbook_has_its_own_checks(play, tmp_path):

@@ -3,7 +3,7 @@
 import re
 
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._workflows import PLAYBOOKS
-from standins.simulated_cluster import CHECKOUT
+from checkout import CHECKOUT
 
 COMPARISON = re.compile(rf"""workflow\W* (==|!=|in|not in) [(\[]?["']({"|".join(PLAYBOOKS)})["']""")
 

@@ -31,6 +31,5 @@ class Fleet(Cluster):
 
 
 @pytest.fixture
-def fleet(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def fleet():
     return Fleet()

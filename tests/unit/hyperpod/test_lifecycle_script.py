@@ -1,11 +1,11 @@
 """examples/hyperpod-start-closed.sh, with an scontrol that keeps one node in files."""
 
 import subprocess
-from pathlib import Path
 
 import pytest
+from checkout import CHECKOUT
 
-SCRIPT = Path(__file__).parents[3] / "examples/hyperpod-start-closed.sh"
+SCRIPT = CHECKOUT / "examples/hyperpod-start-closed.sh"
 # `outages` lists the calls that find no controller. `job_at` is the call before which the scheduler looks.
 SCONTROL = r"""
 echo >> calls; call=$(wc -l < calls)

@@ -1,12 +1,9 @@
 """The modules, with their action plugins."""
 
 import json
-import os
-import subprocess
-import sys
-from pathlib import Path
 
-CHECKOUT = Path(__file__).parents[3]
+from checkout import local_play, run, saving
+
 GONE = "i-0123456789abcdef0"
 
 
@@ -26,18 +23,8 @@ def test_the_modules_in_one_play(serve, tmp_path):
         {f"gpufleet.cluster.hyperpod_{module}": {**connection, **keys, **options}, "register": name}
         for name, (module, options) in calls.items()
     ]
-    everything = "{{ {" + ", ".join(f"'{name}': {name}" for name in calls) + "} | to_json }}"
-    tasks.append({"copy": {"content": everything, "dest": str(tmp_path / "results")}})
-    play = {"hosts": "localhost", "gather_facts": False, "ignore_errors": True, "tasks": tasks}
-    (tmp_path / "play.yml").write_text(json.dumps([play]))
-    done = subprocess.run(
-        [Path(sys.executable).with_name("ansible-playbook"), tmp_path / "play.yml", "-vvv"],
-        cwd=CHECKOUT,
-        env={**os.environ, "LC_ALL": "C.UTF-8"},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
+    play = local_play(tmp_path, [*tasks, saving(calls, tmp_path / "results")], ignore_errors=True)
+    done = run("ansible-playbook", play, "-vvv")
     results = json.loads((tmp_path / "results").read_text())
     assert results["deleted"]["msg"].startswith(f"Deleted: {first}. {stuck}: It was not deleted")
     assert (results["deleted"]["failed"], results["deleted"]["changed"]) == (True, True)
@@ -46,4 +33,4 @@ def test_the_modules_in_one_play(serve, tmp_path):
     assert (results["added"]["previous_count"], results["added"]["count"]) == (3, 4)
     assert stuck in [node["instance_id"] for node in results["listed"]["nodes"]]
     assert {entry["key"] for entry in server.log} == {"GIVEN"}
-    assert "hush" not in done.stdout + done.stderr
+    assert "hush" not in done.output

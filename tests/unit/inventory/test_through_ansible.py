@@ -1,16 +1,13 @@
 """The plugin under Ansible's own commands."""
 
 import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 from ansible.parsing.vault import VaultLib, VaultSecret
+from checkout import COLLECTIONS, run
 from standins.listings import kubernetes, slurm
 
-COLLECTIONS = Path(__file__).parents[3] / "playbooks/collections"
 REASONS = [
     "{{ 6 * 7 }}",
     "{% if 1 %}x{% endif %}",
@@ -23,19 +20,13 @@ REASONS = [
 def ansible(tmp_path):
     """With no ansible.cfg, so that nothing but the plugin makes a failure fatal."""
 
-    def run(program, config, *arguments):
+    def ansible(command, config, *arguments):
         text = config if isinstance(config, str) else json.dumps({"plugin": "gpufleet.cluster.fleet", **config})
         (tmp_path / "my.fleet.yml").write_text(text)
-        return subprocess.run(
-            [Path(sys.executable).with_name(f"ansible-{program}"), "-i", "my.fleet.yml", *arguments],
-            cwd=tmp_path,
-            env={**os.environ, "LC_ALL": "C.UTF-8", "ANSIBLE_COLLECTIONS_PATH": str(COLLECTIONS)},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-        )
+        environment = {"ANSIBLE_COLLECTIONS_PATH": str(COLLECTIONS)}
+        return run(f"ansible-{command}", "-i", "my.fleet.yml", *arguments, cwd=tmp_path, **environment)
 
-    return run
+    return ansible
 
 
 def cached(folder):
@@ -56,7 +47,7 @@ def test_a_clusters_text_stays_text_live_and_from_the_cache(ansible, clusters, t
     (tmp_path / "play.yml").write_text(json.dumps([{"hosts": "n0", "gather_facts": False, "tasks": [task]}]))
     for _ in range(2):
         done = ansible("playbook", config, "play.yml")
-        assert "".join(f"{text}|{text}.|" for text in REASONS) + "4" in done.stdout, done.stdout + done.stderr
+        assert "".join(f"{text}|{text}.|" for text in REASONS) + "4" in done.stdout, done.output
         assert len(slurm.calls(Path(source["prefix"]))) == 5
 
 
@@ -83,7 +74,7 @@ def test_secrets_stay_in_the_file_and_an_edit_outdates_the_cache(ansible, cluste
     assert done.returncode == 0, done.stderr
     (kept,), printed = (tmp_path / "cache").iterdir(), (tmp_path / "listed.json").read_text()
     assert "k1" in kept.read_text()
-    assert "hush" not in (done.stdout + done.stderr + printed + kept.read_text()).lower()
+    assert "hush" not in (done.output + printed + kept.read_text()).lower()
     listed = json.loads(printed)
     assert listed["free"]["hosts"] == listed["zone_a_1"]["hosts"] == ["k1"]
     assert listed["_meta"]["hostvars"]["k1"]["gpufleet_state"] == "idle"

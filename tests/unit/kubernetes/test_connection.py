@@ -2,12 +2,12 @@
 
 import json
 import sys
-import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes import api
+from standins.loopback import serving
 
 KUBECONFIG = """\
 current-context: a
@@ -33,11 +33,9 @@ def server(monkeypatch):
             self.wfile.write(body.encode() if isinstance(body, str) else json.dumps(body).encode())
 
     monkeypatch.setattr(api.random, "uniform", lambda *_: 0)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as httpd:
+    with serving(ThreadingHTTPServer(("127.0.0.1", 0), Handler)) as httpd:
         httpd.seen, httpd.url = [], f"http://127.0.0.1:{httpd.server_port}"
-        threading.Thread(target=httpd.serve_forever, args=[0.01], daemon=True).start()
         yield httpd
-        httpd.shutdown()
 
 
 def connect(tmp_path, text, **options):

@@ -1,12 +1,12 @@
 """Which pods are evicted, which are waited for, and what the plan says of each."""
 
 import re
-from pathlib import Path
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes import pod_rules
 from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes.api import timestamp
+from checkout import CHECKOUT
 
 SAFE, STAY = "cluster-autoscaler.kubernetes.io/safe-to-evict", "karpenter.sh/do-not-disrupt"
 REPLICA, SET, ETCD = "apps/v1 ReplicaSet", "apps/v1 StatefulSet", "etcd.aenix.io/v1alpha1 EtcdCluster"
@@ -264,7 +264,7 @@ def test_a_node_is_busy_while_hived_keeps_it_for_a_gang(api, nodes):
 
 
 def test_the_docs_have_every_rule_in_its_order():
-    page = (Path(__file__).parents[3] / "docs/kubernetes.md").read_text()
+    page = (CHECKOUT / "docs/kubernetes.md").read_text()
     verbs = {"work": "Waited for", "service": "Evicted", "nothing": "Passed over"}
     rows = [f"| {rule.why} | {verbs[rule.role]} |" for rule in pod_rules.BUILT_IN if rule.role in verbs]
     assert re.search(".*".join(map(re.escape, dict.fromkeys(rows))), page, re.DOTALL)

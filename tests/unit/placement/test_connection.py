@@ -1,9 +1,6 @@
 import json
 import socket
-import ssl
-import subprocess
 import sys
-import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -11,6 +8,7 @@ import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.module_utils._placement import api
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._placement import with_secrets
+from standins.loopback import self_signed, serving
 
 
 def listing(**options):
@@ -31,16 +29,13 @@ def keystone(cloud, context=None):
             self.end_headers()
             self.wfile.write(json.dumps({"token": token}).encode())
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        if context:
-            server.socket = context.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        url = f"{'https' if context else 'http'}://127.0.0.1:{server.server_port}/v3"
-        try:
-            auth = {"auth_url": url, "user_id": "ada", "password": "hush", "project_id": "lab"}
-            yield {"auth_type": "v3password", "auth": auth, "region_name": "north", "interface": "internal"}
-        finally:
-            server.shutdown()
+    server = HTTPServer(("127.0.0.1", 0), Handler)
+    if context:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+    url = f"{'https' if context else 'http'}://127.0.0.1:{server.server_port}/v3"
+    auth = {"auth_url": url, "user_id": "ada", "password": "hush", "project_id": "lab"}
+    with serving(server):
+        yield {"auth_type": "v3password", "auth": auth, "region_name": "north", "interface": "internal"}
 
 
 @pytest.fixture(autouse=True)
@@ -78,11 +73,7 @@ def test_wrong_settings_are_named(placement):
 
 
 def test_certificates_are_verified(placement, tmp_path):
-    key, certificate = tmp_path / "key", tmp_path / "certificate"
-    making = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=lab -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*making.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
+    context, certificate = self_signed(tmp_path)
     with keystone(placement.cloud, context) as cloud:
         with pytest.raises(FleetError, match="CERTIFICATE_VERIFY_FAILED"):
             listing(cloud=cloud)

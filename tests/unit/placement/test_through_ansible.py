@@ -3,10 +3,8 @@
 import json
 import os
 import subprocess
-import sys
-from pathlib import Path
 
-CHECKOUT = Path(__file__).parents[3]
+from checkout import CHECKOUT, local_play, program, saving
 
 
 def test_the_modules_in_one_play(placement, tmp_path):
@@ -23,13 +21,10 @@ def test_the_modules_in_one_play(placement, tmp_path):
         {f"gpufleet.cluster.placement_{module}": {"cloud": placement.cloud, **options}, "register": name}
         for name, (module, options) in calls.items()
     ]
-    everything = "{{ {" + ", ".join(f"'{name}': {name}" for name in calls) + "} | to_json }}"
-    tasks.append({"copy": {"content": everything, "dest": str(tmp_path / "results")}, "diff": False})
-    play = {"hosts": "localhost", "gather_facts": False, "ignore_errors": True, "tasks": tasks}
-    (tmp_path / "play.yml").write_text(json.dumps([play]))
+    play = local_play(tmp_path, [*tasks, saving(calls, tmp_path / "results")], ignore_errors=True)
     output = ""
     with subprocess.Popen(
-        [Path(sys.executable).with_name("ansible-playbook"), tmp_path / "play.yml", "-vvv", "--diff"],
+        [program("ansible-playbook"), play, "-vvv", "--diff"],
         cwd=CHECKOUT,
         env={**os.environ, "LC_ALL": "C.UTF-8"},
         stdin=subprocess.DEVNULL,

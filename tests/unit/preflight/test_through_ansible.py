@@ -1,22 +1,13 @@
 """Both modules as a user runs them, on an interpreter that has no pynvml."""
 
 import json
-import os
-import re
-import subprocess
-import sys
 import venv
-from pathlib import Path
 
 import pytest
-import yaml
-from ansible_collections.gpufleet.cluster.plugins.module_utils._preflight.options import ARGUMENT_SPEC
-from ansible_collections.gpufleet.cluster.plugins.module_utils._preflight.selection import NAMES
-from ansible_collections.gpufleet.cluster.plugins.modules import gpu_preflight
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._preflight.bindings import packed_pynvml
+from checkout import COLLECTIONS, run
 from standins.gpu import render
 
-REPOSITORY = Path(__file__).parents[3]
 PLAY = """
 - hosts: localhost
   gather_facts: false
@@ -47,19 +38,10 @@ def played(tmp_path_factory, nvml_library):
     venv.create(folder / "bare", symlinks=True)
     (folder / "play.yml").write_text(PLAY)
     variables = {"library": str(nvml_library), "ansible_python_interpreter": str(folder / "bare/bin/python")}
-    done = subprocess.run(
-        [sys.executable, "-m", "ansible", "playbook", "-vvv", folder / "play.yml", "-e", json.dumps(variables)],
-        env={
-            **os.environ,
-            "NVML_STANDIN": str(folder / "node/nvml.conf"),
-            "ANSIBLE_COLLECTIONS_PATH": str(REPOSITORY / "playbooks/collections"),
-        },
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
+    environment = {"NVML_STANDIN": str(folder / "node/nvml.conf"), "ANSIBLE_COLLECTIONS_PATH": str(COLLECTIONS)}
+    done = run("ansible-playbook", "-vvv", folder / "play.yml", "-e", json.dumps(variables), **environment)
     assert done.returncode == 0, done.stdout[-3000:]
-    return {**json.loads((folder / "results.json").read_text()), "output": done.stdout + done.stderr}
+    return {**json.loads((folder / "results.json").read_text()), "output": done.output}
 
 
 def test_a_failed_task_still_describes_the_node(played):
@@ -84,16 +66,3 @@ def test_the_facts_reach_the_host(played):
 def test_pynvml_stays_out_of_the_output(played):
     assert packed_pynvml()[:60] not in played["output"]
     assert max(map(len, played["output"].splitlines())) < 10_000
-
-
-def test_the_options_are_documented_with_their_defaults():
-    documented = yaml.safe_load(gpu_preflight.DOCUMENTATION)["options"]["thresholds"]["suboptions"]
-    assert {name: (entry["type"], entry.get("default")) for name, entry in documented.items()} == {
-        name: (spec["type"], spec.get("default")) for name, spec in ARGUMENT_SPEC["thresholds"]["options"].items()
-    }
-
-
-def test_the_manual_lists_every_check_and_threshold():
-    manual = (REPOSITORY / "docs/preflight.md").read_text()
-    assert [name for name in re.findall(r"^\| `(\w+)` \|", manual, re.MULTILINE) if name in NAMES] == list(NAMES)
-    assert [name for name in ARGUMENT_SPEC["thresholds"]["options"] if f"`{name}`" not in manual] == []

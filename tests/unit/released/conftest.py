@@ -3,11 +3,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-
-
-@pytest.fixture(autouse=True)
-def _in_a_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+from checkout import CHECKOUT
 
 
 @pytest.fixture
@@ -18,7 +14,7 @@ def stored():
 
 @pytest.fixture
 def changelog():
-    return " ".join((Path(__file__).parents[3] / "CHANGELOG.md").read_text().split())
+    return " ".join((CHECKOUT / "CHANGELOG.md").read_text().split())
 
 
 @pytest.fixture(scope="package")

@@ -13,11 +13,11 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._hyperpod import 
 from ansible_collections.gpufleet.cluster.plugins.module_utils._preflight.options import validate_options
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import conf_copy, pending
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import ending, variables
+from checkout import CHECKOUT, COLLECTIONS
 from standins.listings import slurm
 from standins.simulated_cluster import Cluster, job
 from unit.inventory.conftest import clusters, environment, listing
 
-CHECKOUT = Path(__file__).parents[3]
 _KEPT = ("type", "elements", "default", "choices", "aliases", "required", "env", "ini")
 
 

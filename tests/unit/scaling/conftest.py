@@ -3,8 +3,7 @@ from standins.elastic_cluster import Cloud, Standby
 
 
 @pytest.fixture
-def hook(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def hook(tmp_path):
     path = tmp_path / "hook.yml"
     path.write_text("- command: power\n")
     return str(path)
@@ -17,7 +16,7 @@ def site(hook):
 
 
 @pytest.fixture
-def cloud(hook):
+def cloud():
     """n1, in a group that may grow to eight."""
     return Cloud()
 

@@ -1,13 +1,11 @@
 """The example's hooks, at a BMC that does not simply obey."""
 
 import json
-import os
-import subprocess
-import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from standins.simulated_cluster import CHECKOUT
+from checkout import CHECKOUT, local_play, run
+from standins.loopback import serving
 
 
 class _System(BaseHTTPRequestHandler):
@@ -37,11 +35,9 @@ class _System(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def bmc():
-    with HTTPServer(("127.0.0.1", 0), _System) as server:
+    with serving(HTTPServer(("127.0.0.1", 0), _System)) as server:
         server.status, server.power, server.reads, server.resets = 200, "On", 0, []
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
-        server.shutdown()
 
 
 def power(state, bmc, folder, *more_tasks):
@@ -53,16 +49,8 @@ def power(state, bmc, folder, *more_tasks):
         "fleet_hook_system_uuid": "U-1",
     }
     tasks = [{"include_tasks": str(CHECKOUT / f"examples/redfish/power_{state}.yml")}, *more_tasks]
-    play = {"hosts": "localhost", "gather_facts": False, "vars": variables, "tasks": tasks}
-    (folder / "play.yml").write_text(json.dumps([play]))
-    environment = {**os.environ, "no_proxy": "*"}
-    return subprocess.run(
-        ["ansible-playbook", "play.yml", "-e", "target=gpu"],
-        cwd=folder,
-        env=environment,
-        input="",
-        capture_output=True,
-        text=True,
+    return run(
+        "ansible-playbook", local_play(folder, tasks, vars=variables), "-e", "target=gpu", cwd=folder, no_proxy="*"
     )
 
 

@@ -1,18 +1,12 @@
 """The playbooks on the toy platform, with hooks that switch the stand-in hosts' power."""
 
 import pytest
-from standins.healthy_node import record_results
 from standins.toy_site import ToySite
 
 
-@pytest.fixture(scope="module")
-def results(tmp_path_factory):
-    return record_results(tmp_path_factory.mktemp("healthy") / "node")
-
-
 @pytest.fixture
-def toy(tmp_path, results):
-    toy = ToySite(tmp_path, results, size=2)
+def toy(tmp_path, healthy_results):
+    toy = ToySite(tmp_path, healthy_results, size=2)
     toy.variables["fleet_hooks"] = {
         f"power_{state}": toy.write(
             f"{state}.yml", [{"command": f"power {state} {{{{ inventory_hostname }}}}", "delegate_to": "ctl"}]

@@ -30,8 +30,3 @@ def smoke_job(library_folder, tmp_path):
         return subprocess.run(argv, env={**given, **environment}, capture_output=True, text=True, cwd=tmp_path)
 
     return run
-
-
-@pytest.fixture(autouse=True)
-def in_a_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)

@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._speed.measurement import METRICS, in_output
+from checkout import CHECKOUT
 from standins import cuda
 from standins.cuda import ALL
 
-SCRIPTS = sorted((Path(__file__).parents[3] / "roles/fleet/files").glob("gpu_*.py"))
+SCRIPTS = sorted((CHECKOUT / "roles/fleet/files").glob("gpu_*.py"))
 HEALTHY = {"arithmetic": 62, "memory": 2600, "host_to_device": 55, "gpu_to_gpu": 390}
 
 

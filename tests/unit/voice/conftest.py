@@ -21,7 +21,6 @@ def prom(tmp_path):
 
 @pytest.fixture
 def speaking(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(constants, "DEFAULT_LOCAL_TMP", str(tmp_path))
     return Speaking
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 import yaml
-from standins.simulated_cluster import CHECKOUT
+from checkout import CHECKOUT
 
 RULES = CHECKOUT / "examples/alerts.yml"
 NAMES = [rule["alert"] for rule in yaml.safe_load(RULES.read_text())["groups"][0]["rules"]]

@@ -1,8 +1,6 @@
 """The URLs as people type them, and what must not get out."""
 
 import logging
-import ssl
-import subprocess
 import sys
 
 import pytest
@@ -10,6 +8,7 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import in
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.context import Context
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._voice import delivery, messages, urls
 from standins.listener import TOKEN, Listener
+from standins.loopback import self_signed
 from standins.simulated_cluster import job
 
 A, B = "json://127.0.0.1/a?:to=x,y", "json://127.0.0.1/b"
@@ -69,11 +68,7 @@ def test_a_service_that_hangs_is_given_up(speaking, listener, monkeypatch):
 
 
 def test_a_certificate_must_be_trusted(speaking, tmp_path, monkeypatch):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
+    tls, certificate = self_signed(tmp_path)
     with Listener(tls) as listener:
         cluster = speaking(notify=listener.url)
         cluster.play("drain", nodes="n1")

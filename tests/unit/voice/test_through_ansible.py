@@ -2,20 +2,15 @@
 
 import pytest
 import yaml
-from standins.healthy_node import record_results
+from checkout import CHECKOUT
 from standins.listener import TOKEN
-from standins.toy_site import CHECKOUT, ToySite
-
-
-@pytest.fixture(scope="module")
-def results(tmp_path_factory):
-    return record_results(tmp_path_factory.mktemp("healthy") / "node")
+from standins.toy_site import ToySite
 
 
 @pytest.fixture
-def toy(tmp_path, results, listener, prom):
+def toy(tmp_path, healthy_results, listener, prom):
     """It fails the test if any output or file but the operator's has the URL, during the run or after it."""
-    site, leaks = ToySite(tmp_path, results, size=2), []
+    site, leaks = ToySite(tmp_path, healthy_results, size=2), []
     site.variables.update(fleet_notify=[listener.url], fleet_metrics_file=str(prom))
     site.environment.update(ANSIBLE_LOG_PATH=str(tmp_path / "log"), ANSIBLE_SHOW_CUSTOM_STATS="1")
 
