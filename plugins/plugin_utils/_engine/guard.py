@@ -42,7 +42,8 @@ def take_machine(run: Run, node: NodeRun, result: Result, problem: Objection | N
     if problem:
         found = _unless_dispensable(run, node, result, problem)
         # The hook that has switched such a machine on has undertaken to know it at its BMC.
-        if act in _LEFT_UNDONE and run.needs.leaves and not (found or node.facts.get("never_booted")):
+        is_still_dark = node.facts.get("never_booted") and result.get("unreachable")
+        if act in _LEFT_UNDONE and run.needs.leaves and not (found or is_still_dark):
             node.detail, node.remedy = _LEFT_UNDONE[act]
             node.skip("stop", "power_off")
             node.passed, node.facts["out_of_reach"] = [], True

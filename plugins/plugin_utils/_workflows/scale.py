@@ -105,7 +105,8 @@ def _become(run: Run, claim: Claim, stock: Stock) -> None:
     if claim.doing != ADD:
         run.settings.update(_GIVING_BACK)
         for name, node in run.nodes.items():
-            if (setback := stock.ledger.setbacks.get(name)) and setback.is_on and setback.never_booted:
+            setback = stock.ledger.setbacks.get(name)
+            if setback and setback.is_on and setback.never_booted and name not in stock.survey.members:
                 node.facts.update(never_booted=True, system_uuid=stock.ledger.uuids.get(name, ""))
     elif not claim.nodes:
         run.settings["count"] = claim.size or stock.demand.ordered

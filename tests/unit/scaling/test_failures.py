@@ -35,6 +35,31 @@ def test_a_silent_machine_that_was_on_already_keeps_its_power_and_is_named(site)
     assert "not powered off" in runs[1].nodes["s1"].detail
 
 
+def boot_late(site):
+    site.never_boots.add("s1")
+    assert site.scale(min=2).nodes["s1"].failed_step == "boot"
+    site.on["s1"] = site.time
+
+
+def test_one_that_boots_late_and_cannot_say_what_it_runs_keeps_its_power(site):
+    def refuse(*_given, **_more):
+        raise FleetError("sudo wants a password.")
+
+    boot_late(site)
+    site.describe_machine = refuse
+    site.scale()
+    assert site.did("power_off") == []
+
+
+def test_one_that_has_joined_since_keeps_its_power_when_it_falls_silent(site):
+    boot_late(site)
+    site.meanwhile["prove"] = lambda: site.faults.update(s1="ecc")
+    site.scale("add", nodes="s1", group=None)
+    site.unreachable.add("s1")
+    run = site.scale()
+    assert (site.did("power_off"), site.did("stop"), run.nodes["s1"].outcome) == ([], [], "removed")
+
+
 def test_a_hook_that_refuses_a_machine_which_never_booted_is_asked_once(site):
     site.never_boots = site.broken_switch = {"s1"}
     site.submit(2, length=DAY)
