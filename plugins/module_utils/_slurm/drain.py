@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, Container, Iterable
 
-from .._errors import FleetError, raise_failures
+from .._errors import FleetError, raise_failures, still_naming
 from .._fleet.budget import Budget
 from .._fleet.marker import intent_of
 from .._fleet.marking import Marking
@@ -139,7 +139,8 @@ def run(slurm: Slurm, lock: Lock, request: Request, check_mode: bool) -> dict[st
         ended = _ended(slurm, [current[name] for name in applied.down], restarts) if restarts else {}
     if save and (unsaved := [name for name in unsaved if name not in planned.failures]):
         save.wait(after[name].reason for name in unsaved)
-        after = slurm.nodes()
+        with still_naming(ended):
+            after = slurm.nodes()
         still_here = (after[name] for name in unsaved if name in after)
         planned.failures.update({node.name: OPENED for node in still_here if not (node.closed or node.proving)})
     return _result(planned, before, after, request, ended)

@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils import _files, _lock, _polling
-from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import despite_failures
+from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError, despite_failures
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.marking import Marking
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import drain, holds, pending, reconfigure, smoke
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.submission import Job
@@ -77,6 +77,17 @@ def test_the_same_reason_on_another_node_does_not_count(slurm):
 def test_a_crash_before_the_save_fails_the_node(slurm):
     slurm.asleep = slurm.crash
     assert "slurmctld crashed" in slurm.change()["failures"]["n1"]["cause"]
+
+
+def test_a_job_that_force_ended_is_named_although_slurmctld_dies_before_the_save(slurm):
+    def refuse(_command):
+        raise FleetError("slurmctld does not answer.")
+
+    job = slurm.start_job("n1")
+    slurm.asleep = lambda: setattr(slurm, "meanwhile", refuse)
+    with pytest.raises(FleetError) as caught:
+        drain.run(slurm, slurm.lock, drain.Request(["n1"], "down", Marking("me"), force=True), False)
+    assert [ended["id"] for ended in caught.value.result["disturbed"]["n1"]] == [job]
 
 
 def test_a_user_who_cannot_read_the_state_waits_for_as_long_as_a_save_can_take(slurm, tmp_path):
