@@ -21,23 +21,30 @@ from .steps import task_file
 _INCLUDING = re.compile(r"(?:ansible\.(?:builtin|legacy)\.)?(?:include|import)_(role|tasks)")
 _OUR_ROLES = re.compile(r"gpufleet\.cluster\.(preflight|drain|resume)")
 # With one of these, a task may not run, may fail with no harm, or looks for roles elsewhere.
-_UNSURE = {"when", "rescue", "collections"}
+_UNSURE = re.compile(r"when|tags|loop|with_\w+|rescue|collections|delegate_to|connection")
+# A task that says one of these may fetch a role to the control node, or end the hook.
+_TELLING = re.compile(r"(?:include|import)_(?:role|tasks)|delegate_to|local_action|connection|lookup|meta\b")
+_UNKNOWN = ("", "")
 
 
 def refuse_missing_roles(run: Run, action: FleetAction) -> None:
     for path in filter(None, (task_file(run, hook) for hook in _hooks_in_use(run))):
-        for file, role in _roles_in(Path(path), set()):
-            if _OUR_ROLES.fullmatch(role):
-                raise FleetError(f"{file} uses the role {role}, which cannot run inside a workflow.", "Drop it.")
-            try:
-                RoleInclude.load(
-                    role, action._task.get_play(), loader=action._loader, collection_list=["gpufleet.cluster"]
-                )
-            except AnsibleError:
-                raise FleetError(
-                    f"{file} needs the role {role}, which Ansible cannot find.",
-                    "Install it, add its folder to roles_path in ansible.cfg, or name it by its full path.",
-                ) from None
+        file, role = _first_role(Path(path))
+        if _OUR_ROLES.fullmatch(role):
+            raise FleetError(f"{file} uses the role {role}, which cannot run inside a workflow.", "Drop it.")
+        if role and not _is_found(role, action):
+            raise FleetError(
+                f"{file} needs the role {role}, which Ansible cannot find.",
+                "Install it, add its folder to roles_path in ansible.cfg, or name it by its full path.",
+            )
+
+
+def _is_found(role: str, action: FleetAction) -> bool:
+    try:
+        RoleInclude.load(role, action._task.get_play(), loader=action._loader, collection_list=["gpufleet.cluster"])
+    except AnsibleError:
+        return False
+    return True
 
 
 def _hooks_in_use(run: Run) -> list[str]:
@@ -55,23 +62,30 @@ def _hooks_in_use(run: Run) -> list[str]:
     return [hook for hook, may in may_run.items() if may and needs.marks]
 
 
-def _roles_in(file: Path, seen: set[Path]) -> Iterator[tuple[Path, str]]:
-    """With those of the files beside it that it includes."""
-    if file.resolve() not in seen:
-        seen.add(file.resolve())
-        with suppress(FleetError):  # It may be in a vault, or in another place that Ansible searches.
-            for kind, name in _includes(read_yaml(str(file), "", "").value):
-                yield from [(file, name)] if kind == "role" else _roles_in(file.parent / name, seen)
+def _first_role(file: Path, parents: tuple[Path, ...] = ()) -> tuple[Path | None, str]:
+    """The file where the reading ends, if it does, and the role there. What comes later, that role may have fetched."""
+    try:
+        tasks = read_yaml(str(file), "", "").value
+    except FleetError:  # It may be in a vault, or in another place that Ansible searches.
+        return file, ""
+    for kind, name in _includes(tasks):
+        if kind != "tasks" or file.resolve() in parents:
+            return file, name * (kind == "role")
+        if (found := _first_role(file.parent / name, (*parents, file.resolve())))[0]:
+            return found
+    return None, ""
 
 
 def _includes(tasks: Any) -> Iterator[tuple[str, str]]:
-    """Each `role` or file of `tasks` that is included for certain, and whose name needs no variable."""
-    for task in tasks if isinstance(tasks, list) else ():
-        for key, given in task.items() if isinstance(task, Mapping) and _UNSURE.isdisjoint(task) else ():
-            if key in ("block", "always"):
-                yield from _includes(given)
-            elif (found := _INCLUDING.fullmatch(key)) and (name := _name_in(given)):
-                yield found[1], name
+    """Each `role` or file of `tasks` that is included for certain, or _UNKNOWN for a task that may change the rest."""
+    for task in (task for task in tasks if _TELLING.search(str(task))) if isinstance(tasks, list) else ():
+        if not isinstance(task, Mapping) or any(_UNSURE.fullmatch(str(key)) for key in task):
+            yield _UNKNOWN
+        elif "block" in task:
+            yield from (*_includes(task["block"]), *_includes(task.get("always")))
+        else:
+            named = ((found[1], _name_in(task[key])) for key in task if (found := _INCLUDING.fullmatch(str(key))))
+            yield next((pair for pair in named if pair[1]), _UNKNOWN)
 
 
 def _name_in(given: Any) -> str:

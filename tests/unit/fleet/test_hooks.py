@@ -40,6 +40,15 @@ def test_a_role_that_cannot_be_found_is_refused_before_a_node_closes(toy):
     assert toy.run("repair_nodes", nodes="n1", repair="tasks", repair_tasks=tasks).outcomes == {"n1": "repaired"}
 
 
+def test_a_hook_may_fetch_its_role_first(toy):
+    (toy.folder / "store/driver/tasks").mkdir(parents=True)
+    toy.write("store/driver/tasks/main.yml", [{"command": "install"}])
+    fetch = {"set_fact": {"fetched": f"{{{{ lookup('pipe', 'cd {toy.folder} && mv store roles') }}}}"}}
+    tasks = toy.write("tasks.yml", [{**fetch, "delegate_to": "localhost"}, {"include_role": {"name": "driver"}}])
+    toy.environment["ANSIBLE_ROLES_PATH"] = "roles"
+    assert toy.run("repair_nodes", nodes="n1", repair="tasks", repair_tasks=tasks).outcomes == {"n1": "repaired"}
+
+
 @pytest.mark.parametrize(
     ("task", "roles"),
     [
@@ -47,6 +56,8 @@ def test_a_role_that_cannot_be_found_is_refused_before_a_node_closes(toy):
         ({"block": [], "always": [{"include_role": {"role": "a"}}]}, ["a"]),
         ({"block": [{"include_role": {"name": "a"}}], "when": "is_new"}, []),
         ({"block": [{"include_role": {"name": "a"}}], "rescue": []}, []),
+        ({"include_role": {"name": "a"}, "tags": "never"}, []),
+        ({"include_role": {"name": "a"}, "with_items": []}, []),
         ({"include_role": {"name": "{{ vendor }}_driver"}}, []),
         ({"include_tasks": {"file": "tasks.yml"}}, []),
         ({"include_tasks": "absent.yml"}, []),
@@ -55,7 +66,23 @@ def test_a_role_that_cannot_be_found_is_refused_before_a_node_closes(toy):
     ],
 )
 def test_only_a_role_that_is_sure_to_be_needed_is_looked_for(toy, task, roles):
-    assert [role for _file, role in site_tasks._roles_in(Path(toy.write("tasks.yml", [task])), set())] == roles
+    assert site_tasks._first_role(Path(toy.write("tasks.yml", [task])))[1].split() == roles
+
+
+@pytest.mark.parametrize(
+    ("earlier", "role"),
+    [
+        ({"command": "true", "when": "is_new"}, "a"),
+        ({"import_tasks": "plain.yml"}, "a"),
+        ({"include_role": {"name": "fetcher"}}, "fetcher"),
+        ({"block": [{"local_action": "command ansible-galaxy install a"}]}, ""),
+        ({"include_tasks": "plain.yml", "when": "is_new"}, ""),
+        ({"meta": "end_host"}, ""),
+    ],
+)
+def test_nor_one_that_an_earlier_task_may_fetch_or_spare(toy, earlier, role):
+    toy.write("plain.yml", [{"command": "true"}])
+    assert site_tasks._first_role(Path(toy.write("tasks.yml", [earlier, {"include_role": {"name": "a"}}])))[1] == role
 
 
 @pytest.mark.parametrize(("hook", "closed"), [("before_open", ["n1"]), ("after_drain", [])])
