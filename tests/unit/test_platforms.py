@@ -36,13 +36,14 @@ CLUSTER = {
     "operator": [],
     "discovery": {"endpoint": "ctl"},
     "management_hosts": ["ctl"],
+    "let_in": [],
     "resource_groups": [],
 }
 # One answer that suits every module.
 QUIET = {
     **{key: {} for key in ("busy", "failures", "pending", "disturbed", "details", "speeds", "intruders", "nodes")},
     **{key: {} for key in ("members", "addresses", "behind", "places", "left_out", "known_speeds")},
-    **{key: [] for key in ("evicted", "notes", "files", "superseded", "denied", "remnants", "backups")},
+    **{key: [] for key in ("evicted", "notes", "files", "superseded", "denied", "remnants", "backups", "let_in")},
     "changed": False,
     "provisional": False,
     "stale_markers": True,
