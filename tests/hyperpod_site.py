@@ -32,10 +32,6 @@ DEFAULTS = {
 _IN_KUBERNETES = {"addresses": [], "protected_as": "", "groups": ["pool"]}
 
 
-class KilledError(BaseException):
-    pass
-
-
 class Site(Machines, action.Action):
     """HyperPod's agent, Slurm's client and the action that runs modules on the controller."""
 
@@ -186,7 +182,7 @@ class Site(Machines, action.Action):
         def meanwhile(module):
             if condition():
                 self.meanwhile = lambda module: None
-                raise KilledError
+                raise action.KilledError
 
         self.meanwhile = meanwhile
-        return pytest.raises(KilledError)
+        return pytest.raises(action.KilledError)

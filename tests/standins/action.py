@@ -8,6 +8,10 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import va
 DEFAULTS = settings.read({**declared.every_spec(declared.CLUSTER), **declared.every_spec(declared.HOST)})
 
 
+class KilledError(BaseException):
+    """As with a signal, no handler of the product's gets to act."""
+
+
 class Action:
     """A subclass plays the modules in `require`."""
 

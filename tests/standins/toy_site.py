@@ -3,10 +3,8 @@
 import json
 import os
 import subprocess
-import sys
-from pathlib import Path
 
-from checkout import CHECKOUT
+from checkout import CHECKOUT, program
 
 PROBE = "example.probes.probe"
 
@@ -78,7 +76,7 @@ class ToySite:
         }
         earlier = set(self.folder.glob("fleet-reports/*.json"))
         done = subprocess.run(
-            [Path(sys.executable).with_name("ansible-playbook"), "-i", inventory, "-e", extra, *arguments, path],
+            [program("ansible-playbook"), "-i", inventory, "-e", extra, *arguments, path],
             cwd=self.folder,
             env=environment,
             input="",

@@ -6,6 +6,8 @@ import json
 import re
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from standins.api_server import merged
+
 from . import adapter, exporter
 from .manifests import ADAPTER_CONFIG
 
@@ -14,13 +16,6 @@ CUSTOM, CRON = "/apis/custom.metrics.k8s.io", "/apis/autoscaling.cce.io/v2alpha1
 _PATH = re.compile(r"/apis?(?:/[a-z][\w.]*)??/v\d\w*(?:/namespaces/([^/]+))?/(\w+)(?:/([^/]+))?(/.*)?")
 _SELECTOR = re.compile(r"([\w:]*)\{([^}]*)\}")
 _MATCHER = re.compile(r"""(\w+)(=~|!=|=)["']([^"']*)["']""")
-
-
-def merged(old, patch):
-    if not isinstance(patch, dict):
-        return patch
-    new = {**(old or {}), **{key: merged((old or {}).get(key), value) for key, value in patch.items()}}
-    return {key: value for key, value in new.items() if value is not None}
 
 
 class Cluster:

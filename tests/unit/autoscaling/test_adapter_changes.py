@@ -5,6 +5,7 @@ import json
 import pytest
 import yaml
 from ansible.errors import AnsibleConnectionFailure
+from standins.action import KilledError
 from standins.autoscaling import exporter
 from standins.autoscaling.adapter import status
 from standins.autoscaling.cluster import merged
@@ -12,10 +13,6 @@ from standins.autoscaling.manifests import ADAPTER_CONFIG
 
 METRIC = "gpufleet_gpu_utilization_avg_2m"
 PENDING, OWNED = "gpufleet.cluster/pending", "gpufleet.cluster/rules"
-
-
-class KilledError(BaseException):
-    pass
 
 
 def notes(cluster):

@@ -15,14 +15,10 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.problem i
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.run import Run
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.steps import CLUSTER, STEPS
 from standins import conductor
-from standins.action import Action
+from standins.action import Action, KilledError
 from standins.simulated_cluster import Cluster, begin
 
 HOSTS = ["ctl", "gpu01", "gpu02", "gpu03", "gpu04"]
-
-
-class KilledError(BaseException):
-    pass
 
 
 class Host(Action):

@@ -10,7 +10,6 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import Fl
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import clock
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._history import store
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._history.book import Event
-from standins.healthy_node import record_results
 from standins.simulated_cluster import NOON, outcomes
 from standins.toy_site import ToySite
 
@@ -113,8 +112,8 @@ def test_the_worst_come_first_and_those_that_have_left_are_shown(fleet):
     assert "n33 is not in the cluster" in fleet.play("history", nodes="n33").error
 
 
-def test_through_ansible(tmp_path):
-    toy = ToySite(tmp_path, record_results(tmp_path / "node"), size=2)
+def test_through_ansible(tmp_path, healthy_results):
+    toy = ToySite(tmp_path, healthy_results, size=2)
     assert toy.run("drain_nodes", nodes="n2", reason="<b>fans</b>").returncode == 0
     done = toy.run("history", nodes="n2")
     assert (done.returncode, done.outcomes) == (0, {"n2": "sound"})

@@ -8,7 +8,8 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import Fl
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.marker import FOR_REPAIR
 from ansible_collections.gpufleet.cluster.plugins.module_utils._hyperpod.api import HyperPod
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.model import Node
-from hyperpod_site import KilledError, Site
+from hyperpod_site import Site
+from standins.action import KilledError
 from standins.sagemaker.cluster import group
 
 REPLACE = "BatchReplaceClusterNodes"

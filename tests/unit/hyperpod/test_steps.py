@@ -14,7 +14,8 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.model impo
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hyperpod.record import Record
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hyperpod.schedulers import Kubernetes
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._hyperpod.view import View
-from hyperpod_site import DEFAULTS, KilledError, Site
+from hyperpod_site import DEFAULTS, Site
+from standins.action import KilledError
 from standins.sagemaker.cluster import Cluster, group
 
 DELETE, TAG = "BatchDeleteClusterNodes", "gpufleet:adding:gpu"

@@ -10,6 +10,7 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._kubespray import
 from ansible_collections.gpufleet.cluster.plugins.module_utils._kubespray.checkout import Checkout
 from ansible_collections.gpufleet.cluster.plugins.module_utils._kubespray.playbooks import Kubespray
 from ansible_collections.gpufleet.cluster.plugins.module_utils._transcript import Output, Transcript
+from checkout import program
 from standins import kubespray as standin
 
 PASSWORD = "correct-horse"
@@ -45,7 +46,7 @@ def kubespray(folder, transcript, nodes, **given):
         "inventory": None,
         "vars_files": [],
         "vault_password_file": None,
-        "executable": str(Path(sys.executable).with_name("ansible-playbook")),
+        "executable": str(program("ansible-playbook")),
         "planned_inventory": None,
         "nodes": nodes,
         "state": "present",
