@@ -11,7 +11,7 @@ EVERY_SCENARIO := $(sort $(patsubst tests/molecule/%/molecule.yml,%,$(wildcard t
 EXTRA_SCENARIOS := $(filter slurm24% slurm26 hyperpod-eks,$(EVERY_SCENARIO))
 # slurm's tree is the quickest to build, so it goes first.
 SCENARIOS := slurm $(filter-out slurm $(EXTRA_SCENARIOS),$(EVERY_SCENARIO))
-PROFILES := slurm-static slurm24 kubernetes openpai hyperpod
+PROFILES := slurm-static slurm24 slurm-site slurm26 kubernetes openpai hyperpod conductor
 SEED := 1
 CHECKS := lint unit galaxy browser
 PART = tests/tabulate --part $(MAKE) --no-print-directory

@@ -78,11 +78,11 @@ jobs:
 
   faults:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 120
     strategy:
       fail-fast: false
       matrix:
-        profile: [slurm-static, slurm24, kubernetes, openpai, hyperpod]
+        profile: [slurm-static, slurm24, slurm-site, slurm26, kubernetes, openpai, hyperpod, conductor]
     steps:
       - uses: actions/checkout@v5
       - run: make faults PROFILES=${{ matrix.profile }} SEED="$GITHUB_RUN_NUMBER"

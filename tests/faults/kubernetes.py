@@ -4,7 +4,8 @@ from lab.fleetlab import kubernetes
 from lab.fleetlab.openpai import DEPLOY, DEV_BOX
 
 from .site import Site, read_files, sh
-from .traffic import KubernetesTraffic
+from .standings import CLOSED, OPEN
+from .traffic import KubernetesTraffic, watch
 
 
 class KubernetesSite(Site):
@@ -19,11 +20,15 @@ class KubernetesSite(Site):
     def edited_folders(self):
         return {self.node: "/etc/kubernetes"}
 
-    def open_nodes(self):
-        return [name for name in self.cluster.nodes() if name != "ctl" and self.cluster.is_open(name)]
-
-    def closed_nodes(self):
-        return {name for name, node in self.cluster.nodes().items() if node["spec"].get("unschedulable")}
+    def readings(self):
+        now = {name: OPEN for name in self.cluster.nodes() if name != "ctl"}
+        yield now
+        fields = ("spec.unschedulable", "spec.taints[*].effect", 'status.conditions[?(@.type=="Ready")].status')
+        for event, name, cordoned, effects, ready in watch("nodes", "metadata.name", *fields):
+            is_open = ready == "True" and not cordoned and set(effects.split()) <= {"PreferNoSchedule"}
+            now = {**now, name: OPEN if is_open else CLOSED}
+            now = {node: now[node] for node in now.keys() - {"ctl", name if event == "DELETED" else ""}}
+            yield now
 
     def state(self):
         nodes = {
@@ -31,7 +36,7 @@ class KubernetesSite(Site):
             for name, node in self.cluster.nodes().items()
         }
         on_node = sh(self.node, "systemctl show kubelet -p UnitFileState; find /etc/kubernetes -type f | sort")
-        return {"nodes": nodes, "open": self.open_nodes(), self.node: on_node.splitlines()}
+        return {"nodes": nodes, "standings": self.standings.now, self.node: on_node.splitlines()}
 
     def files(self):
         """kubeadm writes them, with new keys each time."""

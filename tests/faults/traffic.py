@@ -14,7 +14,7 @@ from lab.fleetlab.machine import LabError, wait_until
 
 _BACKLOG = 2
 # A command that meets the backup controller during a restart sleeps for a minute, and no job would arrive meanwhile.
-_BRIEFLY = ("timeout", "4")
+BRIEFLY = ("timeout", "4")
 
 
 @dataclass
@@ -48,8 +48,8 @@ class Traffic:
     def refresh(self):
         pass
 
-    def find(self, fate):
-        return {name: job for name, job in dict(self.jobs).items() if job.fate == fate and not job.is_smoke}
+    def find(self, *fates):
+        return {name: job for name, job in dict(self.jobs).items() if job.fate in fates and not job.is_smoke}
 
     def wait_for_start(self, node):
         """Of a further job, since one that is there already may be about to end."""
@@ -82,19 +82,32 @@ class Traffic:
 class SlurmTraffic(Traffic):
     def submit(self, seconds):
         sbatch = f"runuser -u alice -- sbatch --parsable --no-requeue -D /tmp -o /dev/null --gres=gpu:{COUNT} --wrap"
-        return Host("ctl").run(*_BRIEFLY, *sbatch.split(), f"sleep {seconds}").strip()
+        return Host("ctl").run(*BRIEFLY, *sbatch.split(), f"sleep {seconds}").strip()
 
     def refresh(self):
         known = [name for name, job in dict(self.jobs).items() if job.fate in ("waiting", "running")]
         squeue = ("env", "SLURM_TIME_FORMAT=%s", "squeue", "-ah", "-t", "all", "-o", "%i|%j|%T|%N|%S|%e")
-        rows = [line.split("|") for line in Host("ctl").run(*_BRIEFLY, *squeue).splitlines()]
+        rows = [line.split("|") for line in Host("ctl").run(*BRIEFLY, *squeue).splitlines()]
         fates = {"PENDING": "waiting", "COMPLETED": "done"}
         fates.update(dict.fromkeys(("CONFIGURING", "RUNNING", "COMPLETING"), "running"))
         for number, name, state, node, started, ended in rows:
             times = (int(text) if text.isdigit() else 0 for text in (started, ended))
             self.see(number, Job(name == "gpufleet-smoke", fates.get(state, "lost"), node, *times))
-        for number in set(known) - {row[0] for row in rows}:
-            self.see(number, Job(fate="lost"))
+        for number in self.jobs.keys() - {row[0] for row in rows}:
+            if self.jobs[number].is_smoke:  # A killed slurmctld forgot it, and gives its number to another.
+                self.jobs.pop(number, None)
+            elif number in known:
+                self.see(number, Job(fate="lost"))
+
+
+def watch(kind, *fields):
+    """Each event's type and fields, also across a restart of the API server."""
+    line = "|".join(["{.type}", *(f"{{.object.{field}}}" for field in fields)]) + '{"\\n"}'
+    argv = ["kubectl", "get", kind, "-A", "--watch", "--output-watch-events", f"--output=jsonpath={line}"]
+    while True:
+        with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as kubectl:
+            yield from (event.strip().split("|") for event in kubectl.stdout)
+        time.sleep(0.4)
 
 
 class KubernetesTraffic(Traffic):
@@ -114,13 +127,8 @@ class KubernetesTraffic(Traffic):
 
     def _watch(self):
         fields = ("metadata.name", "spec.containers[0].name", "status.phase", "spec.nodeName")
-        line = "|".join(["{.type}", *(f"{{.object.{field}}}" for field in fields)]) + '{"\\n"}'
-        argv = ["kubectl", "get", "pods", "-A", "--watch", "--output-watch-events", f"--output=jsonpath={line}"]
-        while True:
-            with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as watch:
-                for event in watch.stdout:
-                    self._take(*event.strip().split("|"))
-            time.sleep(0.4)
+        for event in watch("pods", *fields):
+            self._take(*event)
 
     def _take(self, event, name, container, phase, node):
         if container in ("main", "smoke"):

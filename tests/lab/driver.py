@@ -58,7 +58,8 @@ class Play:
         assert text in self.output, self.output
 
     def finish(self, succeeds=True):
-        assert (self.process.wait(timeout=300) == 0) == succeeds, self.output
+        """With None, it may fail or not."""
+        assert succeeds in (self.process.wait(timeout=300) == 0, None), self.output
         assert "Traceback" not in self.output, self.output
         return self
 

@@ -1,7 +1,10 @@
-"""Numbers the steps that change something, and kills ansible-playbook once number KILL_AFTER has ended."""
+"""Numbers the steps that change something, and after the one that FAULT names runs its command or kills the run."""
 
+import json
 import os
 import signal
+import subprocess
+import time
 from multiprocessing import Value
 
 from ansible.plugins.callback import CallbackBase
@@ -29,8 +32,11 @@ class CallbackModule(CallbackBase):
 
     def _count(self, name):
         self._changes.value += 1
-        self._display.display(f"Change {self._changes.value}: {name}")
-        if self._changes.value == int(os.environ["KILL_AFTER"]):
+        self._display.display(f"Change {self._changes.value} at {time.time():.2f}: {name}")
+        after, command = json.loads(os.environ["FAULT"])
+        if self._changes.value == after and command:
+            subprocess.run(command, check=True)
+        elif self._changes.value == after:
             os.kill(self._playbook, signal.SIGKILL)
             os.kill(os.getpid(), signal.SIGKILL)
 
