@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleError
 
 from ...module_utils._errors import FleetError
 from .._action import FleetAction, is_set
-from . import gate, recipe, settings
+from . import gate, recipe, roles, settings
 from .run import Run
 from .variables import HOST, PREFIX, every_spec
 
@@ -36,6 +38,8 @@ class Context:
     # Every variable of ours as the task's own host sees it; and in a role, the same for each of its hosts.
     effective: Mapping[str, Any] = field(default_factory=dict)
     by_host: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    # The files of the roles that some files of tasks use.
+    role_files: Callable[[Sequence[Path]], Sequence[Path]] = lambda _files: ()
     # Ansible works a host's variables out anew at each look.
     _known: dict[str, Mapping[str, Any]] = field(default_factory=dict)
 
@@ -60,7 +64,8 @@ class Context:
         play_vars = {name: value for name, value in ours.items() if name not in own or own[name] != value}
         others = {name: variables[name] for name in action._task.get_play().get_vars() if name in variables}
         hostvars, groups = variables["hostvars"], variables["groups"]
-        return cls({**play_vars, **literal}, hostvars, groups, {}, others, list(extra), {**ours, **literal})
+        effective, role_files = {**ours, **literal}, partial(roles.files_of_those_in, action)
+        return cls({**play_vars, **literal}, hostvars, groups, {}, others, list(extra), effective, {}, role_files)
 
     def layers(self, *hosts: str) -> list[Mapping[str, Any]]:
         self._known.update({host: self.hostvars[host] for host in hosts if host not in self._known})
@@ -77,7 +82,7 @@ class Context:
         if not run.flow.reads_hosts(run):
             return
         tasks = run.settings["repair_tasks"] if run.needs.repair else None
-        inputs = recipe.Inputs(tasks) if tasks else None
+        inputs = recipe.Inputs(tasks, self.role_files) if tasks else None
         for node in run.nodes.values():
             if node.host:
                 settings.refuse_near_misses(self.layers(node.host)[1])

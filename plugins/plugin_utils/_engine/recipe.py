@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ _NOT_AN_INPUT = re.compile(
     r"|groups|group_names|hostvars|vars|omit|play_hosts|playbook_dir|module_setup|gather_subset|accelerators"
 )
 _WORD = re.compile(r"[\w.-]+(?:/[\w.-]+)*")
-_FOLDERS = ("", "files", "templates", "vars", "roles", "../files", "../templates", "../vars", "../roles")
+_FOLDERS = ("", "files", "templates", "vars", "../files", "../templates", "../vars")
 _TEXT_FILES = (".yml", ".yaml", ".j2")
 
 
@@ -29,12 +29,15 @@ def repair_id(settings: Mapping[str, Any]) -> str:
 
 
 class Inputs:
-    """The files that the tasks name, and the variables that they could read."""
+    """The files and roles that the tasks name, and the variables that they could read."""
 
-    def __init__(self, tasks: str) -> None:
+    def __init__(self, tasks: str, role_files: Callable[[Sequence[Path]], Sequence[Path]]) -> None:
         self._words: set[str] = set()
         self._files: dict[Path, str] = {}
         self._read(Path(tasks))
+        for path in role_files(list(self._files)):
+            if path not in self._files:
+                self._read(path)
 
     def _read(self, path: Path) -> None:
         if path.suffix not in _TEXT_FILES and self._files:
@@ -64,8 +67,6 @@ def _named_files(folder: Path, text: str) -> Iterator[Path]:
             path = (folder / place / word).resolve()
             if path.is_file():
                 yield path
-            elif place.endswith("roles") and (path / "tasks").is_dir():
-                yield from sorted(found for found in path.rglob("*") if found.is_file() and ".git" not in found.parts)
 
 
 def _as_text(value: object) -> object:

@@ -4,21 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
-
-from ansible.errors import AnsibleError
-from ansible.parsing.splitter import parse_kv
-from ansible.playbook.role.include import RoleInclude
 
 from ...module_utils._errors import FleetError
 from .._action import FleetAction
 from .._local_file import read_yaml
+from . import roles
 from .run import Run
 from .steps import task_file
 
-_INCLUDING = re.compile(r"(?:ansible\.(?:builtin|legacy)\.)?(?:include|import)_(role|tasks)")
 _OUR_ROLES = re.compile(r"gpufleet\.cluster\.(preflight|drain|resume)")
 # With one of these, a task may not run, may fail with no harm, or looks for roles elsewhere.
 _UNSURE = re.compile(r"when|tags|loop|with_\w+|rescue|collections|delegate_to|connection")
@@ -32,19 +27,11 @@ def refuse_missing_roles(run: Run, action: FleetAction) -> None:
         file, role = _first_role(Path(path))
         if _OUR_ROLES.fullmatch(role):
             raise FleetError(f"{file} uses the role {role}, which cannot run inside a workflow.", "Drop it.")
-        if role and not _is_found(role, action):
+        if role and not roles.find(action, role):
             raise FleetError(
                 f"{file} needs the role {role}, which Ansible cannot find.",
                 "Install it, add its folder to roles_path in ansible.cfg, or name it by its full path.",
             )
-
-
-def _is_found(role: str, action: FleetAction) -> bool:
-    try:
-        RoleInclude.load(role, action._task.get_play(), loader=action._loader, collection_list=["gpufleet.cluster"])
-    except AnsibleError:
-        return False
-    return True
 
 
 def _hooks_in_use(run: Run) -> list[str]:
@@ -84,13 +71,7 @@ def _includes(tasks: Any) -> Iterator[tuple[str, str]]:
         elif "block" in task:
             yield from (*_includes(task["block"]), *_includes(task.get("always")))
         else:
-            named = ((found[1], _name_in(task[key])) for key in task if (found := _INCLUDING.fullmatch(str(key))))
+            named = (
+                (found[1], roles.name_in(task[key])) for key in task if (found := roles.INCLUDING.fullmatch(str(key)))
+            )
             yield next((pair for pair in named if pair[1]), _UNKNOWN)
-
-
-def _name_in(given: Any) -> str:
-    options = given if isinstance(given, Mapping) else {}
-    with suppress(AnsibleError):
-        options = parse_kv(given) if isinstance(given, str) else options
-    name = next(filter(None, map(options.get, ("name", "role", "file", "_raw_params"))), "")
-    return name if isinstance(name, str) and "{" not in name else ""

@@ -3,14 +3,13 @@
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import report
 from standins.simulated_cluster import Killed, job, outcomes
+from standins.toy_site import CHECKOUT
 
 
 @pytest.fixture
 def upgrade(cluster, tmp_path):
-    (tmp_path / "upgrade.yml").write_text("- include_tasks: install.yml\n- include_role: {name: driver}\n")
+    (tmp_path / "upgrade.yml").write_text("- include_tasks: install.yml\n")
     (tmp_path / "install.yml").write_text("- command: install {{ driver_version }}\n")
-    (tmp_path / "roles/driver/tasks").mkdir(parents=True)
-    (tmp_path / "roles/driver/tasks/main.yml").write_text("- command: a\n")
     cluster.host_variables = {"driver_version": 580, "awx_job_id": 1, "ansible_date_time": "Monday"}
     asked = {"nodes": "n1", "repair": "tasks", "repair_tasks": "upgrade.yml", "reason": "driver"}
     cluster.play("repair", **asked)
@@ -30,10 +29,33 @@ def test_other_variables_are_another_repair(cluster, upgrade, variables, outcome
     assert upgrade() == outcome
 
 
-@pytest.mark.parametrize("file", ["install.yml", "roles/driver/tasks/main.yml"])
-def test_so_are_other_tasks_in_a_file_that_it_includes(upgrade, tmp_path, file):
-    (tmp_path / file).write_text("- command: b\n")
+def test_so_are_other_tasks_in_a_file_that_it_includes(upgrade, tmp_path):
+    (tmp_path / "install.yml").write_text("- command: b\n")
     assert upgrade() == "repaired"
+
+
+def test_so_are_other_tasks_in_a_role_wherever_ansible_finds_it(toy):
+    (toy.folder / "elsewhere/driver/tasks").mkdir(parents=True)
+    toy.environment["ANSIBLE_ROLES_PATH"] = "elsewhere"
+    tasks = toy.write("tasks.yml", [{"include_role": {"name": "driver"}}])
+    for command, outcome in (("a", "repaired"), ("a", "unchanged"), ("b", "repaired")):
+        toy.write("elsewhere/driver/tasks/main.yml", [{"command": command}])
+        done = toy.run("repair_nodes", nodes="n1", repair="tasks", repair_tasks=tasks, reason="OPS-1")
+        assert done.outcomes == {"n1": outcome}
+
+
+def test_so_in_a_collections_role_that_a_role_needs_but_not_its_installation(toy):
+    roles = "elsewhere/ansible_collections/site/gpu/roles"
+    for folder in ("driver/meta", "base/tasks"):
+        (toy.folder / roles / folder).mkdir(parents=True)
+    toy.environment["ANSIBLE_COLLECTIONS_PATH"] = f"{CHECKOUT}/tests/collections:{toy.folder}/elsewhere"
+    toy.write(f"{roles}/driver/meta/main.yml", {"dependencies": ["base"]})
+    tasks = toy.write("tasks.yml", [{"include_role": {"name": "{{ item }}"}, "loop": ["site.gpu.driver"]}])
+    for day, (command, outcome) in enumerate((("a", "repaired"), ("a", "unchanged"), ("b", "repaired"))):
+        toy.write(f"{roles}/driver/meta/.galaxy_install_info", {"install_date": day})
+        toy.write(f"{roles}/base/tasks/main.yml", [{"command": command}])
+        done = toy.run("repair_nodes", nodes="n1", repair="tasks", repair_tasks=tasks, reason="OPS-1")
+        assert done.outcomes == {"n1": outcome}
 
 
 def test_a_machine_that_was_made_from_a_repaired_ones_image_has_not_had_it(cluster, upgrade):
