@@ -42,7 +42,7 @@ class ActionModule(FleetAction):
 
     def _settings(self) -> dict[str, Any]:
         try:
-            settings.refuse_mistakes(list(self.task_vars))
+            settings.refuse_mistakes(self.task_vars)
             return {"changed": False, "settings": settings.read(self._variables())}
         except FleetError as error:
             failure = error

@@ -112,6 +112,17 @@ def is_set(value: object) -> bool:
     return value is not None and not (isinstance(value, str) and not value.strip())
 
 
+def refuse_cut(variables: Mapping[str, Any]) -> None:
+    """Ansible keeps what follows a space in `-e name=a b` under a name of its own."""
+    if "_raw_params" in variables:
+        dropped = str(variables["_raw_params"])
+        may_be_secret = "://" in dropped or any(name.endswith("_password") for name in variables)
+        raise FleetError(
+            f"Ansible cut a -e value at a space, and dropped {'the rest' if may_be_secret else repr(dropped)}.",
+            'Use commas, JSON as in -e \'{"name": "a b"}\', or a file as in -e @FILE.',
+        )
+
+
 @contextmanager
 def in_check_mode(action: FleetAction, is_on: bool = True) -> Iterator[None]:
     """The modules that the action runs meanwhile make their checks and change nothing."""

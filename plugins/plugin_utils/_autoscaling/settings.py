@@ -18,7 +18,7 @@ from ...module_utils._autoscaling.workload import Workload
 from ...module_utils._errors import FleetError
 from ...module_utils._options import accepted
 from .. import _duration
-from .._action import is_set
+from .._action import is_set, refuse_cut
 from .._engine.variables import CLUSTER, COLLECTION, spec
 from .._lines import Frame
 from .._yaml.tree import parse
@@ -79,9 +79,8 @@ def gather(
     return chosen
 
 
-def refuse_mistakes(given: Sequence[str]) -> None:
-    if "_raw_params" in given:
-        raise FleetError("Ansible cut a -e value at a space.", "Put the variables in a file, and pass -e @FILE.")
+def refuse_mistakes(given: Mapping[str, Any]) -> None:
+    refuse_cut(given)
     known = [name[len(PREFIX) :] for name in _spec() if name.startswith(PREFIX)]
     for name in (name[len(PREFIX) :] for name in given if name.startswith(PREFIX)):
         close = [other for other in known if other.startswith(f"{name}_")]

@@ -15,7 +15,7 @@ from ...module_utils._errors import FleetError
 from ...module_utils._options import accepted, validate
 from ...module_utils._text import some
 from .. import _duration
-from .._action import is_set
+from .._action import is_set, refuse_cut
 from .._engine.inventory import Inventory
 
 PREFIX = "spark_instance_group_"
@@ -74,8 +74,7 @@ class Layers:
 
 
 def _refuse_mistakes(variables: Mapping[str, Any]) -> None:
-    if "_raw_params" in variables:
-        raise FleetError("Ansible cut a -e value at a space.", 'Use commas, or JSON as in -e \'{"name": "a b"}\'.')
+    refuse_cut(variables)
     known = [name[len(PREFIX) :] for name in NAMES]
     for name in variables:
         if name.startswith(PREFIX) and name[len(PREFIX) :] not in known:

@@ -18,7 +18,7 @@ from ...module_utils._fleet.budget import Budget
 from ...module_utils._options import MOST_VALUES, accepted, refuse_unfit, validate
 from ...module_utils._speed.limits import Limits
 from .. import _duration, _hostlist
-from .._action import is_set
+from .._action import is_set, refuse_cut
 from .._local_file import read_yaml
 from .._yaml.document import Document
 from .._yaml.tree import looks_like_yaml
@@ -79,11 +79,7 @@ def _from_yaml(name: str, text: str) -> Any:
 
 
 def refuse_mistakes(given: Mapping[str, Any]) -> None:
-    if "_raw_params" in given:
-        raise FleetError(
-            f"Ansible cut a -e value at a space, and dropped {given['_raw_params']!r}.",
-            'Use commas, as in -e fleet_nodes=gpu03,gpu04, or JSON, as in -e \'{"fleet_reason": "fan swap"}\'.',
-        )
+    refuse_cut(given)
     refuse_near_misses(given)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...module_utils._errors import FleetError
 from .._action import FleetAction, operator
-from .._voice import preparing, urls
+from .._voice import preparing
 from . import in_a_play, report, settings, site_tasks, slices, tickets
 from .begin import begin
 from .context import Context
@@ -33,7 +33,6 @@ def start(action: FleetAction, workflow: str, entered: in_a_play.Entered | None 
     context = None
     try:
         context = Context.of_task(action)
-        urls.refuse_cut(variables)
         settings.refuse_mistakes({**variables, **context.play_vars})
         if entered:
             in_a_play.select(run, context, entered)

@@ -37,9 +37,3 @@ def _parse(given: object) -> list[str]:
     if not isinstance(given, (list, tuple)) or any(isinstance(url, (Mapping, list)) for url in given):
         raise _NO_LIST
     return [str(url).strip() for url in given if is_set(url)]
-
-
-def refuse_cut(variables: Mapping[str, object]) -> None:
-    """The usual error for this would quote what was dropped."""
-    if SECRET in variables and "://" in str(variables.get("_raw_params", "")):
-        raise FleetError("Ansible cut a -e value at a space, and dropped a URL.", f"Put {SECRET} into a vault file.")

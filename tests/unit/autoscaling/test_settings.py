@@ -88,9 +88,9 @@ def test_removing_needs_only_the_workload():
     [("gpu_autoscaling_namespce", "namespace"), ("gpu_autoscaling_min", "min_replicas"), ("_raw_params", "cut")],
 )
 def test_a_typo_is_refused(name, words):
-    settings.refuse_mistakes(["gpu_autoscaling_enabled", "gpu_autoscaling_name"])
+    settings.refuse_mistakes({"gpu_autoscaling_enabled": True, "gpu_autoscaling_name": "a"})
     with pytest.raises(FleetError, match=words):
-        settings.refuse_mistakes([name])
+        settings.refuse_mistakes({name: "a"})
 
 
 def test_only_a_remote_kubeadm_controller_is_called_as_root():

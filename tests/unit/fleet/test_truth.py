@@ -182,3 +182,13 @@ def test_an_error_that_the_run_outlives_does_not_hide_the_one_that_stops_it(clus
 def test_a_controller_that_could_be_two_hosts_ends_with_a_report(toy):
     toy.hosts += ["head.a", "head.b"]
     assert "head could be head.a, head.b" in toy.run("status", controller="head").report["error"]
+
+
+@pytest.mark.parametrize(
+    ("name", "rest", "is_quoted"),
+    [("fleet_nodes", "gpu04", True), ("conductor_password", "hush", False), ("fleet_notify", "json://hush", False)],
+)
+def test_what_ansible_cut_off_is_quoted_unless_it_may_be_secret(name, rest, is_quoted):
+    with pytest.raises(FleetError, match="cut a -e value") as raised:
+        settings.refuse_mistakes({name: "a", "_raw_params": rest})
+    assert (rest in str(raised.value)) == is_quoted
