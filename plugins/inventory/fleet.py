@@ -76,6 +76,10 @@ options:
       pool_label:
         description: For V(kubernetes), the label whose value names a node's pool. By default its GPU model.
         type: str
+      usual_taints:
+        description: For V(kubernetes), C(fleet_kubernetes_usual_taints). Nodes with these taints can be C(idle).
+        type: list
+        elements: str
       controller:
         description:
           - For V(kubernetes) and V(openpai), where the workflows run their commands, as C([user@]host[:port]).

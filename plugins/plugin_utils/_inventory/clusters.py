@@ -119,7 +119,8 @@ def _merge(own: Machine, node: Machine) -> None:
         own.state, own.reason = node.state, node.reason
     own.native_state, own.reason = node.native_state or own.native_state, own.reason or node.reason
     if recovering := recovery(vars(node)):
-        own.state, own.reason = {"idle": "drained", "busy": "draining"}.get(own.state, own.state), recovering
+        closed = {"idle": "drained", "reserved": "drained", "busy": "draining"}
+        own.state, own.reason = closed.get(own.state, own.state), recovering
     own.role = own.role if node.role == WORKER else node.role
     own.addresses = own.addresses or node.addresses
     own.model, own.count = own.model or node.model, node.count or own.count

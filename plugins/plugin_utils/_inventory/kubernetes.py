@@ -9,13 +9,14 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ...module_utils._errors import FleetError
-from ...module_utils._kubernetes import connection, devices, reading
+from ...module_utils._fleet.member import Member
+from ...module_utils._kubernetes import connection, devices, reading, standing
 from ...module_utils._kubernetes.api import Api, Object, Reply
 from ...module_utils._kubernetes.nodes import Node
 from ...module_utils._kubernetes.pods import controller_of
 from .model import CONTROLLER, WORKER, Cluster, Machine
 
-OPTIONS: dict[str, dict[str, Any]] = {**connection.ARGUMENT_SPEC, "pool_label": {}, "controller": {}}
+OPTIONS: dict[str, Any] = {**connection.ARGUMENT_SPEC, **standing.ARGUMENT_SPEC, "controller": {}}
 PATHS = ("kubeconfig", "ca_cert", "client_cert", "client_key")
 
 _BULKY = {
@@ -59,6 +60,7 @@ def read(options: Mapping[str, Any]) -> Cluster:
     api = _LeanApi({**options, "kubeconfig": kubeconfig})
     nodes = reading.read(api)
     devices.add_devices(api, nodes)
+    members = standing.members(nodes, options)
     born = (node.found["metadata"] for node in nodes.values())
     oldest = min(((one.get("creationTimestamp", ""), one.get("uid", "")) for one in born), default="")
     if kubeconfig and not context:
@@ -77,8 +79,8 @@ def read(options: Mapping[str, Any]) -> Cluster:
         name=name or "kubernetes",
         # Behind a gateway or two proxies, several clusters have one address.
         identity=f"{api.server} {oldest}",
-        machines={name: _machine(node, options["pool_label"]) for name, node in nodes.items()},
-        settings={**settings, "fleet_kubernetes_pool_label": options["pool_label"]},
+        machines={name: _machine(node, members[name]) for name, node in nodes.items()},
+        settings={**settings, **{f"fleet_kubernetes_{name}": options[name] or None for name in standing.ARGUMENT_SPEC}},
     )
 
 
@@ -92,10 +94,10 @@ def _kubeconfig(options: Mapping[str, Any]) -> str | None:
     return options["kubeconfig"] or os.pathsep.join(parts) or None
 
 
-def _machine(node: Node, pool_label: str | None) -> Machine:
+def _machine(node: Node, member: Member) -> Machine:
     listed = sorted(node.status("addresses"), key=lambda found: found["type"] != "InternalIP")
     machine = Machine.of_member(
-        node.as_member(pool_label),
+        member,
         "pool",
         addresses=[found["address"] for found in listed if found["type"].endswith("IP")],
         role=CONTROLLER if node.protected_as else WORKER,

@@ -39,7 +39,7 @@ class Machine:
             name=member.name,
             state=_state(member),
             native_state=member.state,
-            reason=member.reason,
+            reason=member.reason or (member.withheld if member.is_up else ""),
             model=member.gpu_type,
             count=member.gpus,
             published=member.published,
@@ -83,4 +83,4 @@ def _state(member: Member) -> str:
     busy = member.busy or member.jobs
     if not member.open:
         return "draining" if busy else "drained"
-    return "busy" if busy else "reserved" if member.reserved else "idle"
+    return "busy" if busy else "reserved" if member.reserved or member.withheld else "idle"

@@ -128,6 +128,18 @@ def test_slurms_failures(clusters, listing, tmp_path):
         listing({**source, "ssh": "ctl"})
 
 
+def test_a_node_that_another_tool_has_tainted_is_not_idle(clusters, listing):
+    nodes = [kubernetes.node(name, "10.2.0.1") for name in ("plain", "sick", "aside")]
+    for node, key in zip(nodes[1:], ("example.org/xid", "team"), strict=True):
+        node["spec"]["taints"] = [{"key": key, "effect": "NoSchedule"}]
+    source = clusters.kubernetes(*nodes)
+    assert listing(source).group("state_idle") == ["plain"]
+    found = listing({**source, "usual_taints": ["team"]})
+    assert (found.group("state_idle"), found.group("state_reserved")) == (["aside", "plain"], ["sick"])
+    assert found["sick"]["gpufleet_reason"] == "tainted example.org/xid"
+    assert found["sick"]["fleet_kubernetes_usual_taints"] == ["team"]
+
+
 def test_kubernetes_hosts_lead_the_workflows_to_their_cluster(clusters, listing, monkeypatch):
     control_plane = kubernetes.node("cp", "10.2.0.9", gpus=0, labels={"node-role.kubernetes.io/control-plane": ""})
     worker = kubernetes.node("k1", "10.2.0.1", model="", labels={"pool": "blue"})
