@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Mapping
 
 from .._errors import FleetError
@@ -77,7 +77,16 @@ class Marking:
         holds = [now.hold, *[now.lifted] * bool(entry.get("reclose") and now.lifted)]
         if any(_is_expected(hold, entry["expected"], entry.get("run", "")) for hold in holds):
             return None
+        if _is_earlier(now.marker, Marker.parse(entry["expected"] or "")):
+            return left_alone(f"The scheduler forgot our last marker, or another run undid it: {now.hold}.", "marked")
         return taken(now)
+
+
+def _is_earlier(found: Marker | None, written: Marker | None) -> bool:
+    """It reads as ours did before the run added its id and flags."""
+    if not (found and written and written.run):
+        return False
+    return set(found.flags) <= set(written.flags) and found == replace(written, flags=found.flags, run="")
 
 
 def _is_expected(hold: str, expected: str | None, run: str) -> bool:

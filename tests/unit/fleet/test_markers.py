@@ -3,6 +3,8 @@
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet import marker
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.marker import Marker
+from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.marking import Marking
+from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.member import Member
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import report
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.summary import summary
 from hypothesis import given
@@ -53,6 +55,22 @@ def test_a_reason_that_ends_like_a_sweeps_does_not_let_one_open_the_node(cluster
     cluster.faults.clear()
     cluster.play("sweep", sweep_drain=True)
     assert list(cluster.closed) == ["n1"]
+
+
+@pytest.mark.parametrize(
+    ("found", "said"),
+    [
+        ("removing: ann", "The scheduler forgot our last marker"),
+        ("removing: bob", "Another run has marked it"),
+        ("drained: ann", "Another run has marked it"),
+        ("removing: ann (work under way) (run 0b)", "Another run has marked it"),
+    ],
+)
+def test_our_own_earlier_marker_is_not_called_another_runs(found, said):
+    entry = {"expected": "gpufleet/1 removing: ann (work under way) (run 0a)", "run": "0a"}
+    now = Member("n1", open=False, reason=f"gpufleet/1 {found}", intent=found.partition(":")[0])
+    lost = Marking("ann", markers={"n1": entry}).lost("n1", now)
+    assert (lost["outcome"], lost["cause"].startswith(said)) == ("left out", True)
 
 
 def test_a_resume_does_not_write_over_a_removal_that_began_after_its_survey(cluster):
