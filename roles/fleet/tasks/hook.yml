@@ -29,12 +29,12 @@
   rescue:
     - name: Note the failure
       gpufleet.cluster.fleet_step:
-        result: "{{ (hidden if secret else ansible_failed_result | default({})) | combine(failure) }}"
+        result: "{{ (_fleet_hidden if _fleet_no_log else ansible_failed_result | default({})) | combine(_fleet_failure) }}"
       vars:
         # A failure's message goes into the report and the node's marker.
-        secret: "{{ ansible_failed_task.no_log | default(false) }}"
-        hidden: {msg: its task has no_log}
-        failure: {failed: true, ends_play: "{{ _fleet_ends_play | bool }}"}
+        _fleet_no_log: "{{ ansible_failed_task.no_log | default(false) }}"
+        _fleet_hidden: {msg: its task has no_log}
+        _fleet_failure: {failed: true, ends_play: "{{ _fleet_ends_play | bool }}"}
 
     - name: Let the next play have the hosts that Ansible has dropped with it
       ansible.builtin.meta: clear_host_errors

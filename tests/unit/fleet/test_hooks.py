@@ -98,6 +98,13 @@ def test_one_of_our_roles_in_a_hook_fails_its_node_and_not_the_report(toy):
     assert (done.returncode, done.report["workflow"], done.outcomes) == (2, "repair", {"n1": "failed"})
 
 
+def test_a_hooks_own_variables_do_not_change_how_its_failure_is_told(toy):
+    noted = [{"debug": {"msg": "a"}, "register": name} for name in ("secret", "hidden", "failure")]
+    hook = toy.write("hook.yml", [*noted, {"fail": {"msg": "no CMDB"}}])
+    done = toy.run("drain_nodes", nodes="n1", hooks={"after_drain": hook})
+    assert (done.returncode, "no CMDB" in done.report["error"]) == (2, True)
+
+
 def test_a_failed_run_once_task_of_a_batch_drops_no_waiting_node(toy):
     toy.start_job("n1", after="leave n2")
     done = toy.run(
