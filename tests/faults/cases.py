@@ -95,10 +95,11 @@ def controller_crash(site, random, stage, after):
     """It forgets its last five seconds, so the run may fail. The users pause, or it would lose their jobs by itself."""
     site.lull()
     time.sleep(3)
-    play = site.start(stage, after=after, command=Host("ctl").command("systemctl", "kill", "-s", "KILL", "slurmctld"))
+    crash = Host("ctl").command("sh", "-c", f"sleep {summaries.LAG}; systemctl kill -s KILL slurmctld")
+    play = site.start(stage, after=after, command=crash)
     site.meddle()
     play.wait_for(f"Change {after} at")
-    time.sleep(random.uniform(1, 3))
+    time.sleep(summaries.LAG + random.uniform(1, 3))
     sh("ctl", "systemctl start slurmctld")
     site.traffic.flowing.set()
     play.finish(succeeds=None)
