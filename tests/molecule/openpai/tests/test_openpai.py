@@ -95,6 +95,7 @@ def test_a_fresh_machines_runtime_is_checked_as_kubespray_leaves_it(lab_cluster)
     play = cluster.play("add_nodes", succeeds=False, fleet_nodes="gpu03", **by_kubespray)
     assert "Check nvidia_runtime" in play.report["nodes"]["gpu03"]["detail"]
     assert (cluster.has_joined("gpu03"), cluster.is_open("gpu03")) == (True, False)
+    cluster.sh("gpu03", "systemctl start docker")
 
 
 @pytest.mark.extended
