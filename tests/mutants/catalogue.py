@@ -80,6 +80,8 @@ _BY_PROMISE = {
          'self.has("REBOOT_REQUESTED", "REBOOT_ISSUED")', "False", "slurm"),
         ("a drain is reported before it is saved", f"{HOST}/_slurm/drain.py",
          "if unsaved and request.waits_for_save", "if False", "slurm/test_crashes.py"),
+        ("a new slurmctld's nodes count as down", f"{HOST}/_slurm/holds.py",
+         "nodes = _registered(slurm)", "nodes = slurm.nodes()", "slurm/test_crashes.py"),
         ("a drain keeps its timer", f"{HOST}/_slurm/drain.py", '["ResumeAfter=-1"] * has_timer', "[]", "slurm"),
         ("other GPUs than the advertised ones pass", f"{ENGINE}/gate.py",
          "advertised.checks(run, node)", "[]", "fleet"),

@@ -6,8 +6,10 @@ from unittest import mock
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils import _files, _lock, _polling
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError, despite_failures
+from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.budget import Budget
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.marking import Marking
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import drain, holds, pending, reconfigure, smoke
+from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.model import time_in
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.submission import Job
 from ansible_collections.gpufleet.cluster.plugins.module_utils._speed.trial import Trial
 from standins.slurmctld import Controller, Node
@@ -152,3 +154,25 @@ def test_a_smoke_job_that_is_forgotten_says_nothing_about_its_node(slurm, monkey
     found = despite_failures(lambda: prover.prove(["n1"], Job("true", 60), None, None))["failures"].get("n1")
     assert (found and found.get("outcome", "failed"), left) == (outcome, [])
     assert (slurm.nodes()["n1"].closed, slurm.reservations) == (True, {})
+
+
+def test_the_budget_holds_while_the_nodes_have_yet_to_register_with_a_new_slurmctld(slurm):
+    def set_states(state):
+        for node in slurm.machines.values():
+            node.state[0] = state
+
+    set_states("UNKNOWN")
+    slurm.settings["BOOT_TIME"], slurm.asleep = time_in(-1), lambda: set_states("IDLE")
+    request = drain.Request(["n1", "n2"], "drained", Marking("me"), budget=Budget(1))
+    with pytest.raises(FleetError, match="Over the budget"):
+        drain.run(slurm, slurm.lock, request, False)
+
+
+@pytest.mark.parametrize(
+    ("state", "age", "waited"),
+    [(["UNKNOWN"], 20, 10), (["UNKNOWN"], 60, 0), (["UNKNOWN", "NOT_RESPONDING"], 1, 0), (["UNKNOWN", "DRAIN"], 1, 0)],
+)
+def test_a_node_that_never_registers_holds_a_reading_up_only_just_after_the_start(slurm, state, age, waited):
+    slurm.machines["n1"].state, slurm.settings["BOOT_TIME"] = state, time_in(-age)
+    assert not holds.read(slurm)["n1"].responding
+    assert slurm.now == pytest.approx(waited, abs=2)
