@@ -135,9 +135,8 @@ def _difference(nodes: Mapping[str, Node], reload: Reload) -> str:
 
 
 def _confirm(slurm: Slurm, note: Pending, reload: Reload) -> list[str]:
-    if reload.joining:
-        _close(slurm, reload.joining, reload.marker)
-    lost = live.restore(slurm, live.Snapshot(**reload.live), reload.joins)
+    before = live.Snapshot(**reload.live)
+    lost = _join(slurm, reload, before) if reload.joining else live.restore(slurm, before, reload.joins)
     for host, services in reload.behind.items():
         note.behind[host] = sorted({*note.behind.get(host, []), *services})
     for name in (*reload.joining, *reload.leaving):
@@ -149,12 +148,16 @@ def _confirm(slurm: Slurm, note: Pending, reload: Reload) -> list[str]:
     return lost
 
 
-def _close(slurm: Slurm, names: list[str], marker: str) -> None:
-    """Once its slurmd starts, nothing but this drain keeps jobs off a static node."""
-    unproven.note(dict.fromkeys(names, marker), slurm.nodes())
-    save = NextSave(slurm)
-    slurm.update(names, "DRAIN", marker)
-    save.wait([marker])
+def _join(slurm: Slurm, reload: Reload, before: live.Snapshot) -> list[str]:
+    """Once its slurmd starts, nothing but this drain keeps jobs off a static node. So it must outlast a crash."""
+    unproven.note(dict.fromkeys(reload.joining, reload.marker), slurm.nodes())
+    started, drained = slurm.started(), NextSave(slurm)
+    slurm.update(reload.joining, "DRAIN", reload.marker)
+    lost = live.restore(slurm, before, reload.joins)
+    if before.keeps_partitions:  # It then starts with the partitions that it saved, whatever slurm.conf says.
+        NextSave(slurm, "part_state").wait()
+    drained.wait([reload.marker])
+    return lost if slurm.started() == started else _join(slurm, reload, before)
 
 
 def _roll_back(slurm: Slurm, note: Pending, reload: Reload, restart: bool) -> list[str]:

@@ -13,10 +13,10 @@ _SECONDS = 7
 
 
 class NextSave:
-    """Made before the drain."""
+    """The first one after this is made."""
 
-    def __init__(self, slurm: Slurm) -> None:
-        self._path = Path(slurm.config()["StateSaveLocation"], "node_state")
+    def __init__(self, slurm: Slurm, file: str = "node_state") -> None:
+        self._path = Path(slurm.config()["StateSaveLocation"], file)
         self._before = self._read()
 
     def _read(self) -> bytes:
@@ -25,7 +25,7 @@ class NextSave:
         except OSError:  # It is being replaced, or this user or host cannot see it. Then only the time tells.
             return b""
 
-    def wait(self, reasons: Iterable[str]) -> None:
+    def wait(self, reasons: Iterable[str] = ()) -> None:
         """The file's layout changes with each release, but it always holds a reason as plain text."""
         wanted = {reason.encode() for reason in reasons}
         for _ in Polling(0.02, growth=2, longest_pause=0.25).rounds(_SECONDS):

@@ -1,5 +1,6 @@
 """A slurmctld that is killed comes back with the state that it last saved, which can be five seconds old."""
 
+from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
@@ -8,7 +9,14 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils import _files, _l
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError, despite_failures
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.budget import Budget
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.marking import Marking
-from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import drain, holds, pending, reconfigure, smoke
+from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import (
+    drain,
+    holds,
+    live,
+    pending,
+    reconfigure,
+    smoke,
+)
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.model import time_in
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.submission import Job
 from ansible_collections.gpufleet.cluster.plugins.module_utils._speed.trial import Trial
@@ -123,6 +131,27 @@ def test_a_static_node_is_closed_for_good_before_its_slurmd_starts_and_known_to_
     assert slurm.start_job("n3") is None
     slurm.update(["n3"], "RESUME")
     assert holds.read(slurm)["n3"].as_member().lifted == JOINING
+
+
+@pytest.mark.parametrize("crashes_meanwhile", [False, True])
+def test_with_keep_part_info_a_new_node_stays_in_its_partition(slurm, tmp_path, monkeypatch, crashes_meanwhile):
+    """A slurmctld that starts takes such partitions from its saved state, and not from slurm.conf."""
+    partition, saved, crashes = ["n1"], Path(slurm.settings["StateSaveLocation"], "part_state"), [1] * crashes_meanwhile
+
+    def asleep():
+        if crashes and "n3" in partition and crashes.pop():
+            slurm.crash()
+            partition.remove("n3")
+        elif slurm.now > 3:
+            saved.write_text(" ".join(partition))
+
+    monkeypatch.setattr(live, "take", lambda *_: live.Snapshot(keeps_partitions=True))
+    monkeypatch.setattr(live, "restore", lambda *_: partition.append("n3") or [])
+    saved.write_text("n1")
+    slurm.saves_at_once, slurm.asleep = True, asleep
+    edit = {"path": str(tmp_path / "slurm.conf"), "digest": _files.digest(None), "content": "NodeName=n[1-3]\n"}
+    reconfigure.run(slurm, slurm.lock, reconfigure.Change([edit], False, JOINING, joining=["n3"]), False)
+    assert saved.read_text() == "n1 n3"
 
 
 @pytest.mark.parametrize("saves_at_once", [False, True])
