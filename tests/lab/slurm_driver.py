@@ -45,10 +45,9 @@ class SlurmCluster(Cluster):
         wait_until(lambda: self.job_state(job) == state, f"job {job} to be {state}")
 
     def fingerprint(self):
-        """All that a refused run must leave alone."""
-        files = (
-            "find /etc/slurm /etc/munge /etc/systemd/system /var/lib/gpufleet -type f 2>/dev/null | sort | xargs md5sum"
-        )
+        """All that a refused run must leave alone. The history does keep what its checks saw."""
+        folders = "/etc/slurm /etc/munge /etc/systemd/system /var/lib/gpufleet"
+        files = f"find {folders} -type f ! -name history.json 2>/dev/null | sort | xargs md5sum"
         disks = {name: self.sh(name, files) for name in ("ctl", "gpu01", "gpu03", "gpu04", "gpu05")}
         return self.nodes(), self.sh("ctl", "scontrol show reservation"), disks
 
