@@ -10,11 +10,14 @@
       {{ _fleet.owns_play
          and (ansible_failed_task.run_once | default(false) or ansible_failed_task.any_errors_fatal | default(false)) }}
   block:
+    # To resolve an import_tasks in that file, Ansible 2.16 works its path out again with no host. An item is known then.
     - name: "{{ _fleet.title }}"
       ansible.builtin.include_tasks:
-        file: "{{ _fleet_ticket.file if 'on' not in _fleet_ticket else 'hook_elsewhere.yml' }}"
+        file: "{{ _fleet_hook_file }}"
         apply:
           ignore_unreachable: false  # A hook that was cut short has not succeeded.
+      loop: ["{{ _fleet_ticket.file | default('') if 'on' not in _fleet_ticket else 'hook_elsewhere.yml' }}"]
+      loop_control: {loop_var: _fleet_hook_file, label: "{{ _fleet_hook_file | basename }}"}
       when: "'file' in _fleet_ticket"
 
     - name: Run their handlers, such as a reboot, while the guard's answer holds
