@@ -31,11 +31,10 @@ class KubernetesSite(Site):
             yield now
 
     def state(self):
-        nodes = {}
-        for name, node in self.cluster.nodes().items():
-            for taint in node["spec"].get("taints", ()):
-                taint.pop("timeAdded", None)
-            nodes[name] = [node["spec"], node["metadata"]["labels"], node["metadata"].get("annotations")]
+        nodes = {
+            name: [node["spec"], node["metadata"]["labels"], node["metadata"].get("annotations")]
+            for name, node in self.cluster.nodes().items()
+        }
         on_node = sh(self.node, "systemctl show kubelet -p UnitFileState; find /etc/kubernetes -type f | sort")
         return {"nodes": nodes, "standings": self.standings.now, self.node: on_node.splitlines()}
 

@@ -198,4 +198,5 @@ class Site:
         ]
 
     def described(self):
-        return json.dumps({**self.state(), "files": self.files()}, indent=1, sort_keys=True).splitlines()
+        text = json.dumps({**self.state(), "files": self.files()}, indent=1, sort_keys=True)
+        return re.sub(r"\d{4}-\d\d-\d\dT[\d:]{8}Z", "TIME", text).splitlines()
