@@ -252,7 +252,7 @@ def run_command(host, command):
         save(f"{host}.boot", str(uuid.uuid4()))
     elif "random/boot_id" in command:
         return boot_id(host)
-    elif "is-system-running" not in command and "'true && " not in command:
+    elif "is-system-running" not in command and "'true && " not in command and not command.endswith(" -c true"):
         raise NotImplementedError(f"the command {command}")
     return ""
 

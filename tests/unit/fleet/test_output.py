@@ -82,7 +82,7 @@ def test_a_long_step_says_that_it_is_still_at_work(monkeypatch):
 def test_a_role_that_the_repairs_tasks_turn_out_to_lack_is_named(toy):
     tasks = toy.write("tasks.yml", [{"include_role": {"name": "{{ 'absent' }}"}}])
     done = toy.run("repair_nodes", nodes="n1", repair_tasks=tasks)
-    assert "the role 'absent' was not found" in printed(done)
+    assert "role 'absent' was not found" in printed(done)
     assert "roles_path" in done.report["nodes"]["n1"]["detail"]
 
 
