@@ -56,7 +56,7 @@ class SlurmSite(Site):
             self.node,
             f"find /etc/slurm -type f ! -name plugstack.conf -delete; rm -rf {_OUR_UNITS}/* /var/lib/gpufleet;"
             "head -c 128 /dev/urandom > /etc/munge/munge.key;"
-            "systemctl daemon-reload; systemctl reset-failed; systemctl restart munge",
+            "systemctl daemon-reload; systemctl reset-failed; systemctl try-restart munge",
         )
 
     def resume_by_hand(self):
