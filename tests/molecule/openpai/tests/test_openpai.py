@@ -95,11 +95,10 @@ def test_a_fresh_machines_runtime_is_checked_as_kubespray_leaves_it(lab_cluster)
     play = cluster.play("add_nodes", succeeds=False, fleet_nodes="gpu03", **by_kubespray)
     assert "Check nvidia_runtime" in play.report["nodes"]["gpu03"]["detail"]
     assert (cluster.has_joined("gpu03"), cluster.is_open("gpu03")) == (True, False)
-    cluster.sh("gpu03", "systemctl start docker")
 
 
 @pytest.mark.extended
 def test_the_roles_work_and_a_benchmark_is_refused(cluster):
-    play = cluster.play(cluster.readme_play("gpu03", {"ping": {}}))
-    assert ("closed and empty" in play.output, cluster.is_open("gpu03")) == (True, True)
+    play = cluster.play(cluster.readme_play("gpu02", {"ping": {}}))
+    assert ("closed and empty" in play.output, cluster.is_open("gpu02")) == (True, True)
     assert "kept apart" in cluster.play("benchmark_nodes", succeeds=False).report["error"]
