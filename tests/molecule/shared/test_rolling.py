@@ -5,7 +5,7 @@ import time
 import pytest
 from lab.fleetlab.machine import wait_until
 
-QUICK = {"fleet_repair": "tasks", "fleet_reason": "roll"}
+QUICK = {"fleet_repair": "tasks", "fleet_reason": "roll", "fleet_max_unavailable": "100%"}
 UNTIL_RELEASED = "until [ -e /tmp/release-$SLURM_JOB_ID ]; do sleep 0.2; done"
 
 
