@@ -1,4 +1,4 @@
-"""Waits for slurmctld to save a drain. One that is killed before then comes back with the node open."""
+"""Waits for slurmctld to save a change, such as a drain. One that is killed before then comes back without it."""
 
 from __future__ import annotations
 
