@@ -1,16 +1,15 @@
 """A site's fact, register or extra variable overrides ours of the same name, so each of ours has a prefix."""
 
 import re
-from pathlib import Path
 
 import pytest
 import yaml
+from checkout import CHECKOUT
 
-ROOT = Path(__file__).parents[2]
 FILES = sorted(
-    str(path.relative_to(ROOT))
+    str(path.relative_to(CHECKOUT))
     for pattern in ("roles/*/[th]*/**/*.yml", "playbooks/*.yml", "playbooks/awx/**/*.yml")
-    for path in ROOT.glob(pattern)
+    for path in CHECKOUT.glob(pattern)
 )
 PREFIXED = re.compile(r"(_?(fleet|gpu_autoscaling|spark_instance_group)|ansible)(_.+)?")
 
@@ -29,6 +28,6 @@ def defined(value):
 
 @pytest.mark.parametrize("file", FILES)
 def test_every_variable_that_we_define_has_a_prefix(file):
-    content = yaml.safe_load((ROOT / file).read_text())
+    content = yaml.safe_load((CHECKOUT / file).read_text())
     names = defined(content if isinstance(content, list) else [])
     assert [name for name in names if not PREFIXED.fullmatch(name)] == []
