@@ -27,6 +27,10 @@ _PING_SECONDS = 15
 _JOBS_AT_ONCE = 64
 
 
+class _Forgotten(Exception):
+    """slurmctld has lost one of our jobs, and so perhaps the reservation too."""
+
+
 class Prover:
     def __init__(self, slurm: Slurm, lock: Lock, user: str, marker: str) -> None:
         self._slurm = slurm
@@ -57,9 +61,13 @@ class Prover:
         self.check(names, smoke, across)
         for _attempt in range(2):
             started = self._slurm.started()
-            self._attempt(names, smoke, across, acceptance)
-            if not self._failures or self._slurm.started() == started:
-                break
+            try:
+                self._attempt(names, smoke, across, acceptance)
+                if not self._failures or self._slurm.started() == started:
+                    break
+            except _Forgotten as error:
+                self._failures.update(dict.fromkeys(self._standing(names), failure(f"{error}.", "Run again.")))
+                reservation.wait_for_cleanup(self._slurm, names)
         else:
             for name in self._failures.keys() - self._watch.found.keys():
                 cause = f"It was not judged, as slurmctld restarted during both tries. {self._failures[name]['cause']}"
@@ -167,6 +175,8 @@ class Prover:
         self._watch.look(names, self._reservation)
         if all(trial.passed for trial in trials):
             return trials
+        if lost := [trial.summary for trial in trials if trial.lost]:
+            raise _Forgotten(lost[0])
         if self._reservation in partitions and self._reservation not in self._slurm.partitions():
             # Any reload drops a partition that slurm.conf lacks, and ends its jobs.
             if not again:

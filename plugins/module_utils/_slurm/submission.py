@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 import pwd
 import re
+import uuid
 from dataclasses import dataclass, field
 from typing import Any, Mapping, Sequence
 
-from .._commands import last_words, run
+from .._commands import Abandoned, last_words, run
 from .._errors import FleetError
-from .._speed.trial import Trial, judge
+from .._speed.trial import Trial, judge, not_run
 from .client import Slurm
+from .forgetting import Lookout
 from .model import RESERVATION_PREFIX, Node
 from .parse import natural, seconds
 
@@ -68,6 +70,7 @@ class Submitter:
             raise FleetError(f"The controller has no user {user}.", "Correct fleet_smoke_user.") from None
         self._slurm = slurm
         self._user = user
+        self._lookout = Lookout(slurm)
         self._complaints: dict[tuple[str, ...], str] = {}
         self.srun = ["runuser", "--user", user, "--", slurm.program("srun"), "--chdir=/tmp"]
         self._partitions = {
@@ -125,6 +128,7 @@ class Submitter:
         gpus = min(sum(node.gpus.values()) for node in nodes)
         # 26.05 starts no step with --cpus-per-task on a list that is out of order.
         names = sorted((node.name for node in nodes), key=natural)
+        token = f"GPUFLEET_JOB={uuid.uuid4().hex}"
         argv = [
             # timeout ends srun with a signal that makes it cancel its job.
             *("timeout", str(job.timeout + _START_SECONDS), *self.srun),
@@ -132,11 +136,14 @@ class Submitter:
             *(f"--time={job.minutes}", f"--immediate={_START_SECONDS}"),
             *([f"--gres=gpu:{gpus}"] if gpus else []),
             *(*options, f"--nodelist={','.join(names)}"),
-            *("timeout", "--verbose", "--kill-after=10", str(job.timeout), "/bin/sh", "-c", job.command),
+            *("env", token, "timeout", "--verbose", "--kill-after=10", str(job.timeout), "/bin/sh", "-c", job.command),
         ]
         environment = {**self._slurm.environment, "GPUFLEET_GPUS": str(gpus)}
+        is_forgotten, seconds_allowed = self._lookout.watch(token), job.timeout + 2 * _START_SECONDS
         try:
-            done = run(argv, env=environment, check=False, timeout=job.timeout + 2 * _START_SECONDS)
+            done = run(argv, env=environment, check=False, timeout=seconds_allowed, abandon_if=is_forgotten)
+        except Abandoned:
+            return not_run(names, "slurmctld stopped before it had saved the job")
         except FleetError:
             return Trial(False, f"srun did not end within {job.timeout} s")
         return judge(done.returncode == 0, last_words(done), done.stdout, len(nodes), job.floor)

@@ -1,5 +1,6 @@
 """The promises, on dynamic nodes."""
 
+import pytest
 from lab.fleetlab.machine import wait_until
 
 GATED_SMOKE_JOB = "touch /tmp/smoking; until [ -e /tmp/pass ]; do sleep 0.2; done; rm /tmp/smoking /tmp/pass"
@@ -51,3 +52,35 @@ def test_a_pending_job_waits_for_the_smoke_job_even_across_a_kill(cluster):
     assert rerun.finish().outcomes == {"gpu04": "added"}
     cluster.wait_for_job(waiting, "COMPLETED")
     assert "gpufleet" not in cluster.sh("ctl", "scontrol show reservation")
+
+
+@pytest.mark.extended
+def test_a_forgotten_smoke_job_does_not_end_the_job_that_inherits_its_id(cluster):
+    cluster.delete("gpu04")
+    state = cluster.sh("ctl", "scontrol show config | awk '/^StateSaveLocation/ {print $3}'") + "/job_state"
+    cluster.sh("ctl", f"systemctl stop slurmctld; cp -p {state} /tmp/job_state; systemctl start slurmctld")
+    play = cluster.start("add_nodes", fleet_nodes="gpu04", fleet_smoke_command=GATED_SMOKE_JOB)
+    wait_for_smoke_job(cluster, "gpu04")
+    forgotten = cluster.sh("ctl", "squeue --noheader --format=%i --name=gpufleet-smoke")
+
+    # Its slurmd is slow to register, so that a user submits before the smoke job's task has ended.
+    cluster.sh("gpu04", "systemctl kill --kill-whom=main -s STOP slurmd")
+    try:
+        signal = "systemctl kill --kill-whom=main slurmctld -s"
+        cluster.sh("ctl", f"{signal} STOP; cp -p /tmp/job_state {state}; {signal} KILL; systemctl restart slurmctld")
+        heirs = [cluster.submit("true", "--hold")]
+        while int(heirs[-1]) < int(forgotten):
+            heirs.append(cluster.submit("true", "--hold"))
+        assert forgotten in heirs
+    finally:
+        cluster.sh("gpu04", "systemctl kill --kill-whom=main -s CONT slurmd")
+
+    def lets_it_pass():
+        cluster.sh("gpu04", "touch /tmp/pass")
+        return play.process.poll() is not None
+
+    wait_until(lets_it_pass, "the run to end", seconds=180)
+    cluster.sh("gpu04", "rm -f /tmp/pass /tmp/smoking")
+    assert cluster.job_state(forgotten) == "PENDING"
+    assert play.finish().outcomes == {"gpu04": "added"}
+    assert cluster.leftovers() == []

@@ -162,6 +162,8 @@ def test_with_keep_part_info_a_new_node_stays_in_its_partition(slurm, tmp_path, 
         (["forgotten", "fails"], "failed"),
         (["forgotten", "forgotten"], "left out"),
         (["fails"], "failed"),
+        (["abandoned", "passes"], None),
+        (["abandoned", "abandoned"], "left out"),
     ],
 )
 def test_a_smoke_job_that_is_forgotten_says_nothing_about_its_node(slurm, monkeypatch, saves_at_once, jobs, outcome):
@@ -171,7 +173,7 @@ def test_a_smoke_job_that_is_forgotten_says_nothing_about_its_node(slurm, monkey
         assert slurm.nodes()["n1"].proving
         if (fate := left.pop(0)) == "forgotten":
             slurm.crash()
-        return Trial(fate == "passes", fate)
+        return Trial(fate == "passes", fate, lost=["n1"] * (fate == "abandoned"))
 
     slurm.update(["n1"], "DRAIN", JOINING)
     slurm.save()
