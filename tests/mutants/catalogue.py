@@ -78,6 +78,8 @@ _BY_PROMISE = {
          "member.working and member.trusted", "member.working", "fleet"),
         ("a pending reboot counts as closed", f"{HOST}/_slurm/model.py",
          'self.has("REBOOT_REQUESTED", "REBOOT_ISSUED")', "False", "slurm"),
+        ("srun outlives a forgotten job", f"{HOST}/_slurm/submission.py",
+         ", abandon_if=is_forgotten", "", "slurm/test_forgetting.py"),
         ("a drain is reported before it is saved", f"{HOST}/_slurm/drain.py",
          "if unsaved and request.waits_for_save", "if False", "slurm/test_crashes.py"),
         ("a new slurmctld's nodes count as down", f"{HOST}/_slurm/holds.py",

@@ -86,6 +86,8 @@ class Bench:
         if all(trial.passed for trial in trials):
             return trials
         after = self._still_ours(self._slurm.nodes())
+        if any(trial.lost for trial in trials):  # An srun that was killed may have left its job.
+            self._slurm.run("scancel", f"--reservation={self._name}")
         if self._slurm.started() != started:
             why = "slurmctld restarted during its job"
             trials = [one if one.passed or one.lost else not_run(group, why) for group, one in zip(groups, trials)]

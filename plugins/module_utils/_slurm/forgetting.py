@@ -6,6 +6,7 @@ inherits it. So srun has to be killed before the next slurmctld has started.
 
 from __future__ import annotations
 
+import math
 import socket
 import threading
 import time
@@ -15,8 +16,8 @@ from .._commands import is_alive, process_ids
 from .client import Slurm
 from .saving import SavedState
 
-# By then even a slow slurmctld has taken the job, and saved it.
-_AT_RISK_SECONDS = 30
+# By then a slurmctld that does not hang has taken the job, and saved it.
+_SAVED_AFTER_SECONDS = 30
 _LOOK_PAUSE = 0.05
 
 
@@ -37,7 +38,7 @@ class _Daemon:
     def _is_there(self) -> bool:
         # A ping can miss a quick restart, above all while it waits for a silent backup.
         if self._processes:
-            return any(is_alive(process, "slurmctld") for process in self._processes)
+            return all(is_alive(process, "slurmctld") for process in self._processes)
         return self._in_charge() == self._host
 
     def has_ended(self) -> bool:
@@ -59,13 +60,18 @@ class Lookout:
             if not self._watched or self._watched[0].has_ended():
                 self._watched = _Daemon(self._slurm), SavedState(self._slurm, "job_state")
             daemon, saved = self._watched
-        safe_from = time.monotonic() + _AT_RISK_SECONDS
+        due = time.monotonic() + _SAVED_AFTER_SECONDS
 
         def is_forgotten() -> bool:
-            nonlocal safe_from
-            if time.monotonic() >= safe_from or not daemon.has_ended():
+            nonlocal due
+            if due == math.inf:
                 return False
-            safe_from = time.monotonic()
-            return not saved.holds(token)
+            if daemon.has_ended():
+                due = math.inf
+                return not saved.holds(token)
+            if time.monotonic() >= due:
+                is_late = saved.is_readable() and not saved.holds(token)
+                due = time.monotonic() + _SAVED_AFTER_SECONDS if is_late else math.inf
+            return False
 
         return is_forgotten

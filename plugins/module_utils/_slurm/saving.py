@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import mmap
+import os
 from pathlib import Path
 from typing import Iterable
 
@@ -24,6 +25,9 @@ class SavedState:
             return self._path.read_bytes()
         except OSError:  # It is being replaced, or this user or host cannot see it.
             return b""
+
+    def is_readable(self) -> bool:
+        return os.access(self._path, os.R_OK)
 
     def holds(self, text: str) -> bool:
         """Without a copy in memory, since many threads may ask about a long queue at once."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, Iterator, Sequence
@@ -24,6 +25,8 @@ from .submission import NEVER_STARTED, Job, Submitter
 
 _REGISTER_SECONDS = 30
 _PING_SECONDS = 15
+# Slurm aborts what is left of a forgotten job once its node has registered, and would hit a new one with that id.
+_ABORT_SECONDS = 10
 _JOBS_AT_ONCE = 64
 
 
@@ -67,6 +70,8 @@ class Prover:
                     break
             except _Forgotten as error:
                 self._failures.update(dict.fromkeys(self._standing(names), failure(f"{error}.", "Run again.")))
+                self._wait_for_registration(names)
+                time.sleep(_ABORT_SECONDS)
                 reservation.wait_for_cleanup(self._slurm, names)
         else:
             for name in self._failures.keys() - self._watch.found.keys():
@@ -80,7 +85,7 @@ class Prover:
         """From the start, as a crash can also have lost the reservation and the undraining."""
         self._speeds.clear()
         self._found["links"] = {}
-        self._slurm.poll(lambda nodes: all(_registered(nodes.get(name)) for name in names), _REGISTER_SECONDS)
+        self._wait_for_registration(names)
         ready: list[str] = []
         try:
             with self._lock.held(f"reserving {some(names, 3)}"):
@@ -96,6 +101,9 @@ class Prover:
         finally:
             if ready:
                 self._close(ready)
+
+    def _wait_for_registration(self, names: list[str]) -> None:
+        self._slurm.poll(lambda nodes: all(_registered(nodes.get(name)) for name in names), _REGISTER_SECONDS)
 
     def _reserve(self, names: list[str]) -> list[str]:
         nodes = self._slurm.nodes()

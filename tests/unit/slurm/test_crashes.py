@@ -179,12 +179,14 @@ def test_a_smoke_job_that_is_forgotten_says_nothing_about_its_node(slurm, monkey
     slurm.save()
     slurm.saves_at_once = saves_at_once
     monkeypatch.setattr(smoke, "Submitter", lambda *_: mock.Mock(run=srun, partition_for=lambda *_: "gpu"))
+    monkeypatch.setattr(smoke, "time", slurm)
     monkeypatch.setattr(smoke.blockers, "check", lambda *_: None)
     monkeypatch.setattr(smoke.intruders.Watch, "look", lambda *_: None)
     prover = smoke.Prover(slurm, slurm.lock, "root", JOINING)
     found = despite_failures(lambda: prover.prove(["n1"], Job("true", 60), None, None))["failures"].get("n1")
     assert (found and found.get("outcome", "failed"), left) == (outcome, [])
     assert (slurm.nodes()["n1"].closed, slurm.reservations) == (True, {})
+    assert slurm.now >= 10 or "abandoned" not in jobs
 
 
 def test_the_budget_holds_while_the_nodes_have_yet_to_register_with_a_new_slurmctld(slurm):

@@ -59,7 +59,9 @@ def crash_during_a_job(slurm, saved):
     with ThreadPoolExecutor() as pool:
         job = pool.submit(submitter.run, [node], submission.Job("true", 60), "smoke", "gpu", "ours")
         wait_until((slurm.folder / "shepherd").exists, "the job")
-        (slurm.folder / "job_state").write_text(saved((slurm.folder / "submitted").read_text()))
+        if saved:
+            (slurm.folder / "job_state").write_text(saved((slurm.folder / "submitted").read_text()))
+        wait([job], timeout=0.5)
         slurm.daemon.kill()
         wait([job], timeout=2)
         (slurm.folder / "finish").touch()
@@ -79,8 +81,14 @@ def test_a_job_that_was_saved_runs_on(slurm):
 
 
 def test_an_old_job_runs_on_although_the_state_cannot_be_read(slurm, monkeypatch):
-    monkeypatch.setattr(forgetting, "_AT_RISK_SECONDS", 0)
-    assert crash_during_a_job(slurm, lambda _line: "").passed
+    monkeypatch.setattr(forgetting, "_SAVED_AFTER_SECONDS", 0)
+    assert crash_during_a_job(slurm, None).passed
+
+
+def test_an_old_job_is_still_watched_while_slurmctld_hangs_without_saving(slurm, monkeypatch):
+    monkeypatch.setattr(forgetting, "_SAVED_AFTER_SECONDS", 0)
+    (slurm.folder / "job_state").write_text("earlier jobs")
+    assert crash_during_a_job(slurm, None).lost == ["n1"]
 
 
 def test_a_watched_program_keeps_its_output_and_its_deadline():
