@@ -44,6 +44,11 @@ class SlurmCluster(Cluster):
     def wait_for_job(self, job, state):
         wait_until(lambda: self.job_state(job) == state, f"job {job} to be {state}")
 
+    def leftovers(self):
+        """Of a smoke job."""
+        listing = self.sh("ctl", "scontrol -ao show partition; scontrol -o show reservation; squeue -ah -o %j")
+        return [line for line in listing.splitlines() if "gpufleet" in line]
+
     def fingerprint(self):
         """All that a refused run must leave alone. The history does keep what its checks saw."""
         folders = "/etc/slurm /etc/munge /etc/systemd/system /var/lib/gpufleet"

@@ -47,8 +47,3 @@ class SlurmSite(SlurmCluster):
     def show(self, entity, name):
         words = self.sh("ctl", f"scontrol --oneliner show {entity} {name}").split()
         return dict(word.split("=", 1) for word in words if "=" in word)
-
-    def leftovers(self):
-        """Of a smoke job."""
-        listing = self.sh("ctl", "scontrol -ao show partition; scontrol -o show reservation; squeue -ah -o %j")
-        return [line for line in listing.splitlines() if "gpufleet" in line]
