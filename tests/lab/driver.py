@@ -96,6 +96,9 @@ class Cluster:
     def sh(self, host, command):
         return self.host(host).check_output(command)
 
+    def boot_id(self, host):
+        return self.sh(host, "cat /proc/sys/kernel/random/boot_id")
+
     def start(self, playbook, *arguments, environment=None, **variables):
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         extra = {**self.defaults, "fleet_report_dir": str(folder / "reports"), **variables}

@@ -1,5 +1,6 @@
 """Drives a HyperPod lab."""
 
+from .driver import Cluster
 from .fleetlab import hyperpod_machines, network
 from .fleetlab.hosts import Host
 from .kubernetes_driver import KubernetesCluster
@@ -10,10 +11,7 @@ class Pod:
     """The stand-in's side."""
 
     aws = staticmethod(hyperpod_machines.control)
-
-    @property
-    def defaults(self):
-        return {"fleet_max_unavailable": "100%", "fleet_preflight": {"skip": ["peers"]}}
+    defaults = Cluster.defaults  # Not Slurm's, which name gpu01.
 
     def instances(self):
         """The workers by their scheduler's names, oldest first."""

@@ -68,9 +68,9 @@ class KubernetesCluster(Cluster):
     def tokens(self):
         return self.get("secrets", "--namespace=kube-system", "--field-selector=type=bootstrap.kubernetes.io/token")
 
-    def documented_credentials(self):
+    def documented_credentials(self, example="kubernetes-rbac"):
         """The account of the example roles, in the variables that AWX's credential sets."""
-        self.kubectl("apply", f"--filename={CHECKOUT}/examples/kubernetes-rbac.yml")
+        self.kubectl("apply", f"--filename={CHECKOUT}/examples/{example}.yml")
         ca = self.scratch / "ca.crt"
         ca.write_text(Host("ctl").run("cat", "/etc/kubernetes/pki/ca.crt"))
         token = self.kubectl("create", "token", "gpufleet", "--namespace=kube-system").strip()
@@ -109,10 +109,6 @@ class KubernetesCluster(Cluster):
         """Its containers run on, as they do on a node that is cut off."""
         Host(name).run("systemctl", "stop", "kubelet")
         wait_until(lambda: not self.is_ready(name), f"{name} to be NotReady")
-
-    def start_kubelet(self, name):
-        Host(name).run("systemctl", "start", "kubelet")
-        wait_until(lambda: self.is_ready(name), f"{name} to be Ready")
 
     @staticmethod
     def advertise(name, count):

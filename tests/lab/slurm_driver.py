@@ -5,6 +5,7 @@ import re
 from .driver import NOTES, OPEN_NODES, Cluster
 from .fleetlab.machine import wait_until
 
+UNTIL_RELEASED = "until [ -e /tmp/release-$SLURM_JOB_ID ]; do sleep 0.2; done"
 _NOTES = ("slurm-unproven", "slurm-speeds", *NOTES)
 
 
@@ -22,6 +23,13 @@ class SlurmCluster(Cluster):
     def is_open(self, name):
         return not re.search("drain|down|maint|unknown", self.nodes().get(name, ("down",))[0])
 
+    def closed(self):
+        return [name for name in sorted(self.nodes()) if not self.is_open(name)]
+
+    def mark_joining(self, nodes):
+        """As an add does before the smoke job."""
+        self.sh("ctl", f"scontrol update NodeName={nodes} State=DRAIN Reason='gpufleet/1 joining: ops: test'")
+
     def reason(self, name):
         return self.nodes()[name][1]
 
@@ -31,7 +39,7 @@ class SlurmCluster(Cluster):
 
     def occupy(self, node):
         """Start a job that runs until `release`."""
-        job = self.submit("until [ -e /tmp/release-$SLURM_JOB_ID ]; do sleep 0.2; done", "-w", node, "--gres=gpu:1")
+        job = self.submit(UNTIL_RELEASED, "-w", node, "--gres=gpu:1")
         self.wait_for_job(job, "RUNNING")
         return job
 

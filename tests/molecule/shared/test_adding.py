@@ -86,7 +86,7 @@ def test_a_node_with_slurm_under_another_prefix_is_held_until_resume_nodes(clust
 
 @pytest.mark.extended
 def test_the_smoke_jobs_task_has_every_cpu(cluster):
-    cluster.sh("ctl", "scontrol update NodeName=gpu03 State=DRAIN Reason='gpufleet/1 joining: ops: test'")
+    cluster.mark_joining("gpu03")
     cpus = cluster.sh("ctl", "sinfo -hN -n gpu03 -o %c").split()[0]
     result = cluster.module("slurm_smoke_test", nodes=["gpu03"], command=f'[ "$SLURM_CPUS_PER_TASK" = {cpus} ]')
     assert result["details"] == {"gpu03": "smoke job passed"}

@@ -8,21 +8,17 @@ from lab.fleetlab.machine import wait_until
 GATE = {"shell": "touch /tmp/begun; until [ -e /tmp/go ]; do sleep 0.2; done; rm /tmp/begun /tmp/go", "become": True}
 
 
-def boot(cluster, name):
-    return cluster.sh(name, "cat /proc/sys/kernel/random/boot_id")
-
-
 def by_tasks(cluster, *tasks):
     return {"fleet_repair": "tasks", "fleet_repair_tasks": str(cluster.write_yaml(tasks))}
 
 
 @pytest.mark.parametrize("playbook", ["repair_nodes", "remove_nodes"])
 def test_an_address_that_leads_to_another_node_is_refused(cluster, playbook):
-    job, before = cluster.occupy("gpu01"), boot(cluster, "gpu01")
+    job, before = cluster.occupy("gpu01"), cluster.boot_id("gpu01")
     stale = cluster.write_yaml({"all": {"hosts": {"gpu03": {"ansible_host": "gpu01"}}}})
     play = cluster.play(playbook, "-i", cluster.inventory, "-i", stale, succeeds=False, fleet_nodes="gpu03")
     assert "leads to another machine, gpu01" in play.report["nodes"]["gpu03"]["detail"]
-    assert (cluster.job_state(job), boot(cluster, "gpu01"), cluster.is_open("gpu03")) == ("RUNNING", before, True)
+    assert (cluster.job_state(job), cluster.boot_id("gpu01"), cluster.is_open("gpu03")) == ("RUNNING", before, True)
 
 
 @pytest.mark.extended

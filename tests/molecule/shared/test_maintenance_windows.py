@@ -6,10 +6,6 @@ from lab.fleetlab.machine import wait_until
 NOW = "StartTime=now Flags=MAINT,IGNORE_JOBS"
 
 
-def close(cluster, node):
-    cluster.sh("ctl", f"scontrol update NodeName={node} State=DRAIN Reason='gpufleet/1 joining: ops: test'")
-
-
 def smoke(cluster, command, **options):
     return cluster.module("slurm_smoke_test", **{"nodes": ["gpu03"], "command": command, **options})
 
@@ -23,7 +19,7 @@ def smoke(cluster, command, **options):
     ],
 )
 def test_no_job_of_another_reservation_gets_onto_a_node_that_is_being_proven(cluster, window):
-    close(cluster, "gpu03")
+    cluster.mark_joining("gpu03")
     with cluster.reservation(f"Users=alice {window}"):
         queued = cluster.submit("true", "--reservation=window", "--nodelist=gpu03")
         with cluster.arrivals("eager", "--reservation=window --nodelist=gpu03", pause=0.2):
@@ -39,7 +35,7 @@ def test_no_job_of_another_reservation_gets_onto_a_node_that_is_being_proven(clu
 
 @pytest.mark.extended
 def test_nodes_are_proven_alone_and_together_inside_the_admins_window(cluster):
-    close(cluster, "gpu[03-04]")
+    cluster.mark_joining("gpu[03-04]")
     with cluster.reservation(f"Users=root,alice Nodes=ALL {NOW}"):
         job = cluster.submit("true", "--reservation=window", "--nodelist=gpu04")
         result = smoke(cluster, "true", nodes=["gpu03", "gpu04"], acceptance_command="true")
@@ -51,9 +47,9 @@ def test_nodes_are_proven_alone_and_together_inside_the_admins_window(cluster):
 
 @pytest.mark.extended
 def test_a_job_that_gets_on_all_the_same_is_named_and_fails_the_node(cluster):
-    close(cluster, "gpu03")
+    cluster.mark_joining("gpu03")
     # A window that opens after the smoke step has begun. The first job holds gpu04, and with it the step.
-    close(cluster, "gpu04")
+    cluster.mark_joining("gpu04")
     command = "[ $(hostname) = gpu03 ] || { touch /tmp/begun; until rm /tmp/go; do sleep 0.2; done; }"
     task = {"gpufleet.cluster.slurm_smoke_test": {"nodes": ["gpu03", "gpu04"], "command": command}, "become": True}
     show = {"debug": {"msg": "intruder {{ result.intruders.gpu03[0].id }} {{ result.failures | list }}"}}
@@ -69,7 +65,7 @@ def test_a_job_that_gets_on_all_the_same_is_named_and_fails_the_node(cluster):
 
 @pytest.mark.extended
 def test_a_smoke_step_that_is_killed_inside_a_window_lets_no_job_on_and_is_finished_by_the_next_run(cluster):
-    close(cluster, "gpu03")
+    cluster.mark_joining("gpu03")
     with cluster.reservation(f"Users=alice Nodes=ALL {NOW}"):
         job = cluster.submit("true", "--reservation=window", "--nodelist=gpu03")
         play = cluster.start("resume_nodes", fleet_nodes="gpu03", fleet_smoke_command="sleep 3")

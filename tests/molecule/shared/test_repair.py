@@ -4,7 +4,7 @@ import pytest
 
 
 def boots(cluster, *names):
-    return [cluster.sh(name, "cat /proc/sys/kernel/random/boot_id") for name in names]
+    return [cluster.boot_id(name) for name in names]
 
 
 @pytest.mark.extended

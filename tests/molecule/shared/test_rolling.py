@@ -4,9 +4,9 @@ import time
 
 import pytest
 from lab.fleetlab.machine import wait_until
+from lab.slurm_driver import UNTIL_RELEASED
 
 QUICK = {"fleet_repair": "tasks", "fleet_reason": "roll", "fleet_max_unavailable": "100%"}
-UNTIL_RELEASED = "until [ -e /tmp/release-$SLURM_JOB_ID ]; do sleep 0.2; done"
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_a_short_job_backfills_and_a_long_one_does_not(cluster, asked, shared):
         {"gpu01": "draining", "gpu02": "repaired"},
         ["gpufleet_booked_gpu01"],
     )
-    status = " ".join(cluster.play("status").output.split())
+    status = cluster.play("status").said
     assert ("has done 1 of 2 nodes" in status, "booked for maintenance from" in status) == (True, True)
 
     long, short = (cluster.submit("true", "-w gpu01", f"--time={minutes}") for minutes in (60, 5))

@@ -9,7 +9,6 @@ import yaml
 from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes.api import Api
 from lab import autoscaling_runner, bmc
 from lab.fleetlab.autoscaling import GPUS_PER_POD, LOAD, STANDBY, WORKER
-from lab.fleetlab.kubernetes_control_plane import HOST, SERVER
 from lab.fleetlab.machine import CHECKOUT, wait_until
 from standins.autoscaling.manifests import ADAPTER_CONFIG, CRON_HPA
 
@@ -30,12 +29,7 @@ def lab(lab_cluster):
 
 @pytest.fixture(scope="module")
 def credentials(lab):
-    """The example's account, as AWX's credential gives it."""
-    lab.kubectl("apply", f"--filename={CHECKOUT}/examples/autoscaling-rbac.yml")
-    ca = lab.scratch / "ca.crt"
-    ca.write_text(HOST.run("cat", "/etc/kubernetes/pki/ca.crt"))
-    token = lab.kubectl("create", "token", "gpufleet", "--namespace=kube-system").strip()
-    return {"K8S_AUTH_HOST": SERVER, "K8S_AUTH_API_KEY": token, "K8S_AUTH_SSL_CA_CERT": str(ca)}
+    return lab.documented_credentials("autoscaling-rbac")
 
 
 @pytest.fixture(scope="module")

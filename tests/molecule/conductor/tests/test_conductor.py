@@ -63,7 +63,7 @@ def test_deploy_directories_are_tried_as_their_users_before_any_change(cluster):
     }
     groups = [{"name": name, "execution_user": user, "deploy_home": path} for name, (user, path) in homes.items()]
     play = cluster.play("spark_instance_group", succeeds=False, spark_instance_group_groups=groups, **NEW)
-    said = " ".join(play.output.split())
+    said = play.said
     assert "fine not tried" in said
     assert "parent: On gpu01, egoadmin cannot read, write and enter the folder /opt." in said
     assert "taken: On gpu01, egoadmin cannot read, write and enter the folder /opt/sig/taken." in said

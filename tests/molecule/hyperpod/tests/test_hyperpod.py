@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from lab.fleetlab.hyperpod import WORKERS
 from lab.fleetlab.machine import CHECKOUT, wait_until
+from lab.slurm_driver import UNTIL_RELEASED
 
 GROW = {"fleet_group": "gpu", "fleet_count": 5}
 SHRINK = {"fleet_group": "gpu", "fleet_count": 2}
@@ -173,7 +174,7 @@ def test_growing_under_a_full_queue_with_a_slow_lifecycle_script_ends_no_job(clu
     before = cluster.instances()
     grow = {"fleet_group": "gpu", "fleet_count": len(before) + 1}
     running = {name: cluster.occupy(name) for name in before if cluster.is_open(name)}
-    first, second = (cluster.submit("until [ -e /tmp/release-$SLURM_JOB_ID ]; do sleep 0.2; done") for _ in range(2))
+    first, second = (cluster.submit(UNTIL_RELEASED) for _ in range(2))
     cluster.aws(slow_lifecycle=True, start_closed=list(WORKERS), delay=3)
     # A watching run keeps the jobs off, so the first one is killed.
     play = cluster.start("add_nodes", **grow)

@@ -41,10 +41,6 @@ def outcome(job, succeeded=True):
     return published
 
 
-def closed(cluster):
-    return [name for name in sorted(cluster.nodes()) if not cluster.is_open(name)]
-
-
 @pytest.mark.parametrize(("install", "node"), INSTALLS.items())
 def test_add_nodes_runs_by_its_collection_name(homes, lab_cluster, install, node):
     play(homes[install], "add_nodes", **lab_cluster.defaults, fleet_nodes=node)
@@ -73,9 +69,9 @@ def test_an_approved_sweep_drains_exactly_the_faulty_node(awx, lab_cluster):
     lab_cluster.set_gpu_faults("gpu03", "ecc")
     answers = {"fleet_sweep_drain": "true", "fleet_sweep_max_failing": "1"}
     plan = awx.launch("health_sweep", "plan", **answers)
-    assert (outcome(plan)["nodes"]["gpu03"], closed(lab_cluster)) == ("would drain", [])
+    assert (outcome(plan)["nodes"]["gpu03"], lab_cluster.closed()) == ("would drain", [])
     applied = awx.launch("health_sweep", "apply", after=plan, user="dana", **answers)
-    assert (outcome(applied)["nodes"]["gpu03"], closed(lab_cluster)) == ("drained", ["gpu03"])
+    assert (outcome(applied)["nodes"]["gpu03"], lab_cluster.closed()) == ("drained", ["gpu03"])
     marker = lab_cluster.reason("gpu03")
     assert marker.startswith("gpufleet/1 unhealthy:")
     assert all(words in marker for words in (f"dana (AWX job {applied.id})", "ECC")), marker
@@ -87,7 +83,7 @@ def test_a_sweep_does_not_reopen_it_once_the_fault_is_hidden(awx, lab_cluster):
     before = lab_cluster.nodes()
     swept = awx.launch("health_sweep", fleet_sweep_drain="true", fleet_nodes="gpu03")
     assert "repair_nodes" in outcome(swept)["summary"]
-    assert (lab_cluster.nodes(), closed(lab_cluster)) == (before, ["gpu03"])
+    assert (lab_cluster.nodes(), lab_cluster.closed()) == (before, ["gpu03"])
 
 
 @pytest.mark.extended
@@ -98,7 +94,7 @@ def test_an_approved_repair_reboots_it_and_brings_it_back_once(awx, lab_cluster)
     plan = awx.launch("repair_nodes", "plan", **answers)
     assert outcome(plan)["nodes"] == {"gpu03": "would repair"}
     assert outcome(awx.launch("repair_nodes", "apply", after=plan, **answers))["nodes"] == {"gpu03": "repaired"}
-    assert closed(lab_cluster) == []
+    assert lab_cluster.closed() == []
     assert not lab_cluster.host("gpu03").file("/run/before-the-repair").exists
     lab_cluster.wait_for_job(lab_cluster.submit("true", "-w", "gpu03", "--gres=gpu:1"), "COMPLETED")
 

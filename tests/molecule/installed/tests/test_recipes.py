@@ -45,14 +45,10 @@ def home(homes, tmp_path_factory):
     return home
 
 
-def closed(cluster):
-    return [name for name in cluster.nodes() if not cluster.is_open(name)]
-
-
 def test_first_nodes(home, lab_cluster):
     assert "gpu03" not in lab_cluster.nodes()
     Recipe(home, "Add your first nodes").run()
-    assert (sorted(lab_cluster.nodes()), closed(lab_cluster)) == ([*NODES], [])
+    assert (sorted(lab_cluster.nodes()), lab_cluster.closed()) == ([*NODES], [])
 
 
 def test_a_driver_upgrade(home, lab_cluster):
@@ -62,7 +58,7 @@ def test_a_driver_upgrade(home, lab_cluster):
     recipe = Recipe(home, "Upgrade the driver")
     recipe.run()
     recipe.run()
-    assert ([lab_cluster.sh(name, "cat /root/driver") for name in NODES], closed(lab_cluster)) == (["580"] * 4, [])
+    assert ([lab_cluster.sh(name, "cat /root/driver") for name in NODES], lab_cluster.closed()) == (["580"] * 4, [])
 
 
 def test_to_the_vendor_and_back(home, lab_cluster):
@@ -75,9 +71,9 @@ def test_to_the_vendor_and_back(home, lab_cluster):
 def test_undoing_a_removal(home, lab_cluster):
     recipe, job = Recipe(home, "Undo a removal"), lab_cluster.occupy("gpu04")
     lab_cluster.play("remove_nodes", fleet_nodes="gpu04", fleet_on_timeout="detach")
-    assert closed(lab_cluster) == ["gpu04"]
+    assert lab_cluster.closed() == ["gpu04"]
     recipe.run()
-    assert (closed(lab_cluster), lab_cluster.job_state(job)) == ([], "RUNNING")
+    assert (lab_cluster.closed(), lab_cluster.job_state(job)) == ([], "RUNNING")
     lab_cluster.release("gpu04", job)
     lab_cluster.play("remove_nodes", fleet_nodes="gpu04")
     recipe.run(1)
@@ -88,9 +84,10 @@ def test_a_window(home, lab_cluster):
     in_two_days = time.strftime("%a", time.gmtime(time.time() + 2 * 86400))
     recipe = Recipe(home, "Reboot in a maintenance window", {"Sat": in_two_days})
     recipe.run()
-    assert ("gpufleet_booked_" in lab_cluster.sh("ctl", "scontrol show reservation"), closed(lab_cluster)) == (True, [])
+    assert "gpufleet_booked_" in lab_cluster.sh("ctl", "scontrol show reservation")
+    assert lab_cluster.closed() == []
     recipe.run(1)
-    assert ("gpufleet" in lab_cluster.sh("ctl", "scontrol show reservation"), closed(lab_cluster)) == (False, [])
+    assert ("gpufleet" in lab_cluster.sh("ctl", "scontrol show reservation"), lab_cluster.closed()) == (False, [])
 
 
 def test_the_nightly_sweep_beside_other_tools(home, lab_cluster):
@@ -101,12 +98,12 @@ def test_the_nightly_sweep_beside_other_tools(home, lab_cluster):
         here = {"/var/lib/prometheus/node-exporter": str(home), "slack://TOKEN_A/TOKEN_B/TOKEN_C": listener.url}
         recipe = Recipe(home, "Sweep every night", here)
         recipe.run()
-        assert (closed(lab_cluster), lab_cluster.reason("gpu01")) == (["gpu01"], "NHC: check_fs_mount")
+        assert (lab_cluster.closed(), lab_cluster.reason("gpu01")) == (["gpu01"], "NHC: check_fs_mount")
         lab_cluster.sh("ctl", "scontrol update NodeName=gpu01 State=RESUME")
         lab_cluster.set_gpu_faults("gpu03", "ecc")
         recipe.run(status=2)
         recipe.run(status=2)
-        assert (closed(lab_cluster), listener.titles().count("Node failed: gpu03")) == (["gpu03"], 1)
+        assert (lab_cluster.closed(), listener.titles().count("Node failed: gpu03")) == (["gpu03"], 1)
     assert 'node="gpu03",state="unhealthy"} 1' in (home / "gpufleet.prom").read_text()
     shutil.rmtree(home / "group_vars")
 

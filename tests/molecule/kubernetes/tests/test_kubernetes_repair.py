@@ -8,7 +8,7 @@ from lab import kubernetes_objects as objects
 def test_a_sweep_only_closes_a_faulty_node_and_a_reboot_waits_for_its_job(cluster):
     job = cluster.occupy("gpu03")
     cluster.deploy(objects.stateful_set("db", "gpu03"))
-    boot = cluster.sh("gpu03", "cat /proc/sys/kernel/random/boot_id")
+    boot = cluster.boot_id("gpu03")
     credentials = cluster.documented_credentials()
     cluster.set_gpu_faults("gpu03", "ecc")
 
@@ -22,7 +22,7 @@ def test_a_sweep_only_closes_a_faulty_node_and_a_reboot_waits_for_its_job(cluste
     assert cluster.job_state(job) == "Running"
     cluster.release("gpu03", job)
     assert repair.finish().outcomes == {"gpu03": "repaired"}
-    assert cluster.sh("gpu03", "cat /proc/sys/kernel/random/boot_id") != boot
+    assert cluster.boot_id("gpu03") != boot
     assert (cluster.job_state(job), cluster.is_open("gpu03")) == ("Complete", True)
 
 
@@ -41,7 +41,7 @@ def test_a_node_is_back_while_another_runs_its_job_and_force_tells_the_owner(clu
     assert in_line() == ["gpu03", "gpu04"]
     assert roll.finish().outcomes == {"gpu02": "repaired", "gpu03": "draining", "gpu04": "repaired"}
     assert (cluster.is_open("gpu02"), cluster.is_open("gpu04"), cluster.job_state(job)) == (True, True, "Running")
-    assert "has done 2 of 3 nodes" in " ".join(cluster.play("status").output.split())
+    assert "has done 2 of 3 nodes" in cluster.play("status").said
 
     forced = cluster.start("repair_nodes", fleet_on_timeout="force", fleet_drain_timeout=0, fleet_grace=37, **asked)
     assert (forced.finish().outcomes["gpu03"], in_line()) == ("repaired", [])

@@ -5,12 +5,10 @@ from lab.fleetlab.machine import wait_until
 
 pytestmark = pytest.mark.extended
 
-JOINING = "State=DRAIN Reason='gpufleet/1 joining: ops: test'"
-
 
 @pytest.mark.parametrize("user", ["root", "alice"])
 def test_the_smoke_job_runs_whatever_the_partitions_allow(cluster, user):
-    cluster.sh("ctl", f"scontrol update NodeName=gpu03 {JOINING}")
+    cluster.mark_joining("gpu03")
     result = cluster.module("slurm_smoke_test", nodes=["gpu03"], command="true", user=user)
     assert result["details"] == {"gpu03": "smoke job passed"}
     assert cluster.leftovers() == []
@@ -24,7 +22,7 @@ def test_status_and_the_plan_name_a_smoke_user_without_an_account(cluster):
 
 
 def test_a_refused_submission_is_not_held_against_the_node(cluster):
-    cluster.sh("ctl", f"scontrol update NodeName=gpu03 {JOINING}")
+    cluster.mark_joining("gpu03")
     result = cluster.module("slurm_smoke_test", nodes=["gpu03"], command="true", arguments=["--mem=1T"])
     assert result["msg"].startswith("Slurm refuses a job from root")
     assert "Memory specification" in result["msg"]
@@ -33,7 +31,7 @@ def test_a_refused_submission_is_not_held_against_the_node(cluster):
 
 
 def test_a_node_with_a_pending_reboot_is_not_undrained(cluster):
-    cluster.sh("ctl", f"scontrol update NodeName=gpu03 {JOINING}")
+    cluster.mark_joining("gpu03")
     cluster.sh("gpu03", "systemctl stop slurmd")
     try:
         cluster.sh("ctl", "scontrol reboot gpu03")

@@ -14,7 +14,7 @@ def window(cluster):
         cluster.sh("ctl", f"scontrol create Reservation=window Nodes=gpu03 StartTime=now Duration=60 {settings}")
         return cluster.submit("true", "--reservation=window", "--nodelist=gpu03")
 
-    cluster.sh("ctl", "scontrol update NodeName=gpu03 State=DRAIN Reason='gpufleet/1 joining: ops: test'")
+    cluster.mark_joining("gpu03")
     yield create
     cluster.sh("ctl", "scancel --reservation=window")
     wait_until(lambda: cluster.ctl.run("scontrol delete ReservationName=window").succeeded, "the job to end")

@@ -51,7 +51,7 @@ def test_a_removed_node_leaves_the_topology_and_the_reload_keeps_what_scontrol_s
 @pytest.mark.extended
 def test_a_reload_that_drops_the_smoke_jobs_partition_is_not_held_against_the_node(cluster):
     cluster.sh("ctl", "for name in gpu train; do scontrol update PartitionName=$name MinNodes=2; done")
-    cluster.sh("ctl", "scontrol update NodeName=gpu03 State=DRAIN Reason='gpufleet/1 joining: ops: test'")
+    cluster.mark_joining("gpu03")
     command = "rm /tmp/reloaded || { touch /tmp/reloaded; scontrol reconfigure; sleep 30; }"
     result = cluster.module("slurm_smoke_test", nodes=["gpu03"], command=command)
     assert result["details"] == {"gpu03": "smoke job passed"}
