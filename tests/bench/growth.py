@@ -21,6 +21,7 @@ from ansible_collections.gpufleet.cluster.plugins.plugin_utils._slurm_conf impor
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._slurm_conf.config import Config
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._slurm_conf.remove import remove
 from standins.simulated_cluster import Cluster
+from timing import verdict
 
 SMALL, LARGE = 300, 3000
 ROUNDS = 3
@@ -198,5 +199,4 @@ with tempfile.TemporaryDirectory() as scratch:
     os.chdir(scratch)
     print(f"{SMALL:,} and {LARGE:,} nodes")
     worst = max(measure(job) for job in JOBS if job.__name__ in sys.argv or len(sys.argv) == 1)
-print(f"{'worst ratio':17}{worst:.2f} (target {TARGET:g} or less: {'met' if worst <= TARGET else 'MISSED'})")
-sys.exit(worst > TARGET)
+sys.exit(not verdict("worst ratio", worst, TARGET))

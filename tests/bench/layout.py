@@ -1,11 +1,12 @@
 """`make bench`: editing a layout of 5,000 machines against one of 500, in one run. It needs no lab."""
 
 import gc
-import statistics
 import sys
 import time
+from functools import partial
 
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._pai import layout
+from timing import medians, show, verdict
 
 SMALL, LARGE = 500, 5000
 ROUNDS = 5
@@ -43,14 +44,10 @@ def seconds(size):
 
 
 def measure():
-    # Interleaved, so that a busy moment on the machine slows each alike.
-    rounds = [{size: seconds(size) for size in (SMALL, LARGE)} for _ in range(ROUNDS)]
-    median = {size: statistics.median(times[size] for times in rounds) for size in (SMALL, LARGE)}
-    ratio = median[LARGE] / median[SMALL]
+    median = medians({size: partial(seconds, size) for size in (SMALL, LARGE)}, ROUNDS)
     for size, taken in median.items():
-        print(f"{f'layout of {size:,}, {size // 10} in and out':32}{taken:.2f} s")
-    print(f"{'ratio':32}{ratio:.2f} (target {TARGET:g} or less: {'met' if ratio <= TARGET else 'MISSED'})")
-    return ratio <= TARGET
+        show(f"layout of {size:,}, {size // 10} in and out", f"{taken:.2f} s")
+    return verdict("ratio", median[LARGE] / median[SMALL], TARGET)
 
 
 sys.exit(not measure())

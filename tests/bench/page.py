@@ -10,6 +10,7 @@ from pathlib import Path
 import chromium
 import sample_reports
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._page import render
+from timing import show, verdict
 
 SMALL, LARGE = 100, 1000
 ROUNDS = 5
@@ -46,14 +47,13 @@ def measure(browser, folder):
     ]
     for size, document in documents.items():
         page, stored = (folder / f"{size}.html").stat().st_size, len(json.dumps(document, indent=2))
-        print(f"{f'page of {size:,} nodes':32}{page / 1e6:.2f} MB, from {stored / 1e6:.2f} MB of JSON")
+        show(f"page of {size:,} nodes", f"{page / 1e6:.2f} MB, from {stored / 1e6:.2f} MB of JSON")
     worst = 0
     for what in rounds[0][SMALL]:
         small, large = (statistics.median(times[size][what] for times in rounds) for size in documents)
-        print(f"{what:32}{small:.2f} s and {large:.2f} s")
+        show(what, f"{small:.2f} s and {large:.2f} s")
         worst = max(worst, large / small)
-    print(f"{'worst ratio':32}{worst:.2f} (target {TARGET:g} or less: {'met' if worst <= TARGET else 'MISSED'})")
-    return worst <= TARGET
+    return verdict("worst ratio", worst, TARGET)
 
 
 with chromium.launched() as running, tempfile.TemporaryDirectory() as scratch:
