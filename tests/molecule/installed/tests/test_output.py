@@ -17,4 +17,5 @@ def test_the_lines_of_an_add_and_of_a_repair(homes, lab_cluster):
     counts = lines("add_nodes", "gpu[03-05]"), lines("repair_nodes", "gpu[01-05]")
     lab_cluster.play("remove_nodes", fleet_nodes="gpu[03-05]")
     print(f"Lines: {counts}")
-    assert counts[0] <= 148 and counts[1] <= 282, counts
+    assert counts[0] <= 148, counts
+    assert counts[1] <= 282, counts

@@ -1,10 +1,9 @@
 """add_nodes, drain_nodes and resume_nodes, with real kubeadm and kubelets."""
 
-import pytest
-
 import base64
 from datetime import UTC, datetime
 
+import pytest
 from lab import kubernetes_objects as objects
 from lab.fleetlab.hosts import Host
 

@@ -1,7 +1,6 @@
 """remove_nodes, under real pods."""
 
 import pytest
-
 from lab import kubernetes_objects as objects
 from lab.fleetlab.machine import wait_until
 
