@@ -1,5 +1,7 @@
 """benchmark_nodes and the acceptance job, with real Open MPI over links of a known speed."""
 
+import re
+
 import pytest
 from lab.fleetlab.machine import CHECKOUT, wait_until
 
@@ -55,7 +57,7 @@ def test_no_job_of_ours_shares_a_node_and_a_killed_run_is_taken_over(cluster):
         wait_until(lambda: "2" in cluster.sh("ctl", "squeue -h -t R -n gpufleet-benchmark -o %D"), "a job on a pair")
         killed.kill()
         waiting = cluster.submit("true", "-w", "gpu02")
-        assert "gpu01" not in reservations(cluster)
+        assert not re.search(r"gpu\[?01", reservations(cluster))
         assert cluster.job_state(waiting) == "PENDING"
         play = cluster.play("benchmark_nodes", fleet_nodes="gpu01,gpu03,gpu04", succeeds=False)
     finally:
