@@ -57,11 +57,13 @@ def test_a_pending_job_waits_for_the_smoke_job_even_across_a_kill(cluster):
 @pytest.mark.extended
 def test_a_forgotten_smoke_job_does_not_end_the_job_that_inherits_its_id(cluster):
     cluster.delete("gpu04")
-    state = cluster.sh("ctl", "scontrol show config | awk '/^StateSaveLocation/ {print $3}'") + "/job_state"
+    folder = cluster.sh("ctl", "scontrol show config | awk '/^StateSaveLocation/ {print $3}'")
+    state = f"{folder}/job_state"
     cluster.sh("ctl", f"systemctl stop slurmctld; cp -p {state} /tmp/job_state; systemctl start slurmctld")
     play = cluster.start("add_nodes", fleet_nodes="gpu04", fleet_smoke_command=GATED_SMOKE_JOB)
     wait_for_smoke_job(cluster, "gpu04")
     forgotten = cluster.sh("ctl", "squeue --noheader --format=%i --name=gpufleet-smoke")
+    wait_until(lambda: cluster.ctl.file(f"{folder}/node_state").contains("gpu04"), "the new node to be saved")
 
     # Its slurmd is slow to register, so that a user submits before the smoke job's task has ended.
     cluster.sh("gpu04", "systemctl kill --kill-whom=main -s STOP slurmd")
