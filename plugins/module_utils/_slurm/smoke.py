@@ -28,6 +28,7 @@ _PING_SECONDS = 15
 # Slurm aborts what is left of a forgotten job once its node has registered, and would hit a new one with that id.
 _ABORT_SECONDS = 10
 _JOBS_AT_ONCE = 64
+_FORGOTTEN_NODE = left_alone("slurmctld restarted during the smoke job, and no longer knows it.", "gone")
 
 
 class _Forgotten(Exception):
@@ -109,6 +110,7 @@ class Prover:
         nodes = self._slurm.nodes()
         lost = {name: taken(nodes[name].as_member()) for name in names if name in nodes and self._is_lost(nodes[name])}
         known = [nodes[name] for name in names if name in nodes and name not in lost]
+        lost.update(dict.fromkeys(self._nodes.keys() & set(names) - nodes.keys(), _FORGOTTEN_NODE))
         self._nodes = reservation.take_back(self._slurm, nodes, known, self._lock.actor)
         self._failures = {name: found for name in names if (found := self._obstacle(self._nodes.get(name)))}
         self._failures.update(lost)

@@ -70,10 +70,11 @@ def test_a_forgotten_smoke_job_does_not_end_the_job_that_inherits_its_id(cluster
     try:
         signal = "systemctl kill --kill-whom=main slurmctld -s"
         cluster.sh("ctl", f"{signal} STOP; cp -p /tmp/job_state {state}; {signal} KILL; systemctl restart slurmctld")
-        heirs = [cluster.submit("true", "--hold")]
+        heirs = [cluster.submit("sleep 600", "--hold", "-w gpu01")]
         while int(heirs[-1]) < int(forgotten):
-            heirs.append(cluster.submit("true", "--hold"))
-        assert forgotten in heirs
+            heirs.append(cluster.submit("sleep 600", "--hold", "-w gpu01"))
+        cluster.sh("ctl", f"scontrol release {forgotten}")
+        cluster.wait_for_job(forgotten, "RUNNING")
     finally:
         cluster.sh("gpu04", "systemctl kill --kill-whom=main -s CONT slurmd")
 
@@ -83,6 +84,6 @@ def test_a_forgotten_smoke_job_does_not_end_the_job_that_inherits_its_id(cluster
 
     wait_until(lets_it_pass, "the run to end", seconds=180)
     cluster.sh("gpu04", "rm -f /tmp/pass /tmp/smoking")
-    assert cluster.job_state(forgotten) == "PENDING"
+    assert cluster.job_state(forgotten) == "RUNNING"
     assert play.finish().outcomes == {"gpu04": "added"}
     assert cluster.leftovers() == []

@@ -154,6 +154,15 @@ def test_with_keep_part_info_a_new_node_stays_in_its_partition(slurm, tmp_path, 
     assert saved.read_text() == "n1 n3"
 
 
+def failure_of_proving(slurm, monkeypatch, srun):
+    monkeypatch.setattr(smoke, "Submitter", lambda *_: mock.Mock(run=srun, partition_for=lambda *_: "gpu"))
+    monkeypatch.setattr(smoke, "time", slurm)
+    monkeypatch.setattr(smoke.blockers, "check", lambda *_: None)
+    monkeypatch.setattr(smoke.intruders.Watch, "look", lambda *_: None)
+    prover = smoke.Prover(slurm, slurm.lock, "root", JOINING)
+    return despite_failures(lambda: prover.prove(["n1"], Job("true", 60), None, None))["failures"].get("n1")
+
+
 @pytest.mark.parametrize("saves_at_once", [False, True])
 @pytest.mark.parametrize(
     ("jobs", "outcome"),
@@ -178,15 +187,21 @@ def test_a_smoke_job_that_is_forgotten_says_nothing_about_its_node(slurm, monkey
     slurm.update(["n1"], "DRAIN", JOINING)
     slurm.save()
     slurm.saves_at_once = saves_at_once
-    monkeypatch.setattr(smoke, "Submitter", lambda *_: mock.Mock(run=srun, partition_for=lambda *_: "gpu"))
-    monkeypatch.setattr(smoke, "time", slurm)
-    monkeypatch.setattr(smoke.blockers, "check", lambda *_: None)
-    monkeypatch.setattr(smoke.intruders.Watch, "look", lambda *_: None)
-    prover = smoke.Prover(slurm, slurm.lock, "root", JOINING)
-    found = despite_failures(lambda: prover.prove(["n1"], Job("true", 60), None, None))["failures"].get("n1")
+    found = failure_of_proving(slurm, monkeypatch, srun)
     assert (found and found.get("outcome", "failed"), left) == (outcome, [])
     assert (slurm.nodes()["n1"].closed, slurm.reservations) == (True, {})
     assert slurm.now >= 10 or "abandoned" not in jobs
+
+
+def test_a_new_node_that_is_forgotten_is_not_blamed(slurm, monkeypatch):
+    def srun(*_job, **_options):
+        slurm.crash()
+        del slurm.machines["n1"]
+        return Trial(False, "forgotten")
+
+    slurm.update(["n1"], "DRAIN", JOINING)
+    failure = failure_of_proving(slurm, monkeypatch, srun)
+    assert (failure.get("outcome"), "slurmctld restarted" in failure["cause"]) == ("left out", True)
 
 
 def test_the_budget_holds_while_the_nodes_have_yet_to_register_with_a_new_slurmctld(slurm):
