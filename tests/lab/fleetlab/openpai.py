@@ -62,7 +62,8 @@ class OpenpaiProfile(KubernetesProfile):
 
     def start(self):
         super().start()
-        for name in CANDIDATES:  # The preflight wants OpenPAI's runtime, though the lab's kubelets use containerd.
+        # The preflight wants OpenPAI's runtime, though the lab's kubelets use containerd.
+        for name in (*MEMBERS, *CANDIDATES):
             Host(name).run("systemctl", "enable", "--now", "docker")
         as_operator("mkdir .kube && cat > .kube/config", control_plane.KUBECONFIG.read_text())
         for command in (f"config push -p {DEPLOY}/cluster-cfg -m service", "service start"):
