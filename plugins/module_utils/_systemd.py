@@ -18,6 +18,10 @@ def is_active(unit: str) -> bool:
     return show(unit, "ActiveState")["ActiveState"] == "active"
 
 
+def is_enabled(unit: str) -> bool:
+    return show(unit, "UnitFileState")["UnitFileState"] == "enabled"
+
+
 def program(unit: str) -> str:
     """The path that the unit starts; empty if there is no such unit."""
     match = re.search(r"path=(\S+)", show(unit, "ExecStart")["ExecStart"])

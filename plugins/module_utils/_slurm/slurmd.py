@@ -99,8 +99,9 @@ def started(setup: Setup) -> HostChanges:
     if _HOLD.exists():
         changes.add(f"remove {_HOLD}", _HOLD.unlink)
     if changes.todo or not _systemd.is_active("slurmd"):
-        changes.systemctl("daemon-reload")
-        changes.systemctl("enable", *(["munge"] if setup.cluster["uses_munge"] else []), "slurmd")
+        lacks_munge = setup.cluster["uses_munge"] and not _systemd.is_enabled("munge")
+        # This also makes systemd read the units again. On Debian each name costs a run of update-rc.d.
+        changes.systemctl("enable", *["munge"] * lacks_munge, "slurmd")
         changes.restart("slurmd")
     return changes
 

@@ -74,11 +74,12 @@ def test_a_node_with_slurm_under_another_prefix_is_held_until_resume_nodes(clust
     gpu05.check_output(
         "mkdir -p /opt/slurm/sbin && mv /usr/sbin/slurmd /lib/systemd/system/slurmd.service /opt/slurm/sbin"
     )
-    gpu05.check_output("rm -rf /etc/systemd/system/slurmd.service.d; systemctl daemon-reload")
+    gpu05.check_output("rm -rf /etc/systemd/system/slurmd.service.d; systemctl disable munge")
     held = {"fleet_nodes": "gpu05", "fleet_open": "false"}
     smoke = {"fleet_smoke_user": "alice", "fleet_smoke_command": 'test "$(whoami) $GPUFLEET_GPUS" = "alice 2"'}
     assert cluster.play("add_nodes", **held, **smoke).outcomes == {"gpu05": "held"}
     assert gpu05.process.get(comm="slurmd").args.startswith("/opt/slurm/sbin/slurmd ")
+    assert gpu05.service("munge").is_enabled
     assert cluster.play("add_nodes", fleet_nodes="gpu05").changes == 0
     assert not cluster.is_open("gpu05")
     assert cluster.play("resume_nodes", fleet_nodes="gpu05").outcomes == {"gpu05": "resumed"}
