@@ -133,6 +133,9 @@ class Controller(Slurm):
             del self.machines[name]
 
     def _update(self, given):
+        if "ReservationName" in given:
+            assert given["ReservationName"] in self.reservations, "Requested reservation is invalid"
+            return
         for name in given["NodeName"].split(","):
             node, state = self.machines[name], given["State"]
             is_waking = node.state[0] == "ALLOCATED" and {"POWERED_DOWN", "POWERING_UP"} & set(node.state)

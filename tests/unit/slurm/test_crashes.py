@@ -10,6 +10,7 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import Fl
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.budget import Budget
 from ansible_collections.gpufleet.cluster.plugins.module_utils._fleet.marking import Marking
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import (
+    benchmark,
     drain,
     holds,
     live,
@@ -17,7 +18,7 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import (
     reconfigure,
     smoke,
 )
-from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.model import time_in
+from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.model import BENCHMARK_PREFIX, time_in
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.submission import Job
 from ansible_collections.gpufleet.cluster.plugins.module_utils._speed.trial import Trial
 from standins.slurmctld import Controller, Node
@@ -202,6 +203,20 @@ def test_a_new_node_that_is_forgotten_is_not_blamed(slurm, monkeypatch):
     slurm.update(["n1"], "DRAIN", JOINING)
     failure = failure_of_proving(slurm, monkeypatch, srun)
     assert (failure.get("outcome"), "slurmctld restarted" in failure["cause"]) == ("left out", True)
+
+
+@pytest.mark.parametrize("is_abandoned", [False, True])
+def test_a_benchmark_that_a_crash_cut_short_judges_no_node_and_leaves_no_job(slurm, monkeypatch, is_abandoned):
+    def srun(*_job):
+        slurm.crash()
+        return Trial(False, "cut short", lost=["n1"] * is_abandoned)
+
+    monkeypatch.setattr(benchmark, "Submitter", lambda *_: mock.Mock(run=srun))
+    ours = f"{BENCHMARK_PREFIX}1"
+    slurm.reservations[ours] = ["n1"]
+    slurm.save()
+    (trial,) = benchmark.Bench(slurm, "root", "1").run([["n1"]], Job("true", 60), "links")
+    assert (trial.lost, f"scancel --reservation={ours}" in slurm.commands) == (["n1"], is_abandoned)
 
 
 def test_the_budget_holds_while_the_nodes_have_yet_to_register_with_a_new_slurmctld(slurm):
