@@ -90,9 +90,8 @@ def _last_words(api: Api, pod: Object) -> str:
     for box in pod.get("status", {}).get("containerStatuses", ()):
         ended = box["state"].get("terminated") or box.get("lastState", {}).get("terminated")
         if ended and ended["exitCode"] and "running" not in box["state"]:
-            path = f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}/log"
-            log = api.call("GET", path, None, ANY_STATUS, container=box["name"], tailLines=5)
-            said = " ".join((log.text if log.ok else ended.get("message", "")).split())
+            log = api.log(pod, box["name"], ANY_STATUS, tailLines=5)
+            said = " ".join((log or ended.get("message", "")).split())
             return said[-400:].rstrip(".") or f"exit status {ended['exitCode']}"
     return ""
 

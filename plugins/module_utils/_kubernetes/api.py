@@ -15,6 +15,7 @@ from typing import Any, Callable, Collection, Dict, Iterable, Mapping, TypeVar
 from urllib.parse import urlencode
 
 from .._errors import FleetError
+from .._polling import Polling
 from .connection import configure
 
 Object = Dict[str, Any]
@@ -25,6 +26,9 @@ _PARALLEL = 16
 _PAGE = 500
 _ATTEMPTS = 5
 _PASSING_FAULTS = (429, 500, 502, 503, 504)
+# A kubelet says this with status 200, when it has cleared a container away and not yet turned to the next.
+_LOG_IS_GONE = "unable to retrieve container logs for "
+_LOG_SECONDS = 3
 
 
 @dataclass
@@ -135,6 +139,15 @@ class Api:
             return None
         page = reply.body
         return self.items(path, None, **query) if page["metadata"].get("continue") else list(page["items"] or ())
+
+    def log(self, pod: Object, container: str, also: Collection[int], **query: int) -> str | None:
+        """None if it is gone, or the status is in `also`."""
+        path = f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}/log"
+        for _ in Polling(0.5).rounds(_LOG_SECONDS):
+            reply = self.call("GET", path, None, also, container=container, **query)
+            if not reply.text.startswith(_LOG_IS_GONE):
+                return reply.text if reply.ok else None
+        return None
 
     def delete(self, path: str, uid: str, **options: Any) -> None:
         """Only this very object: one that has taken its name since is left alone."""

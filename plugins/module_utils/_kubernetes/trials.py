@@ -137,9 +137,7 @@ class Trials:
         return pod
 
     def _log(self, pod: Object) -> str | None:
-        path = f"{self._pods}/{pod['metadata']['name']}/log"
-        reply = self._api.call("GET", path, None, [404, 500], container="smoke", limitBytes=_LONGEST_LOG)
-        return reply.text if reply.ok else None
+        return self._api.log(pod, "smoke", [404, 500], limitBytes=_LONGEST_LOG)
 
     def _own_pods(self) -> list[Object]:
         return self._api.items(self._pods, labelSelector=f"{SMOKE_LABEL}={self._options['attempt']}")

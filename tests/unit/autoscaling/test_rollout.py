@@ -33,3 +33,13 @@ def test_a_pod_that_crashed_once_and_runs_now_is_back(cluster, api):
 def test_a_ready_pod_with_rules_must_answer(cluster, api):
     cluster.running = None
     assert (phase(api, has_rules=True), phase(api, has_rules=False)) == ("lacking", "serving")
+
+
+@pytest.mark.parametrize(("misses", "expected"), [(1, "no such resource"), (100, "exit status 255")])
+def test_a_log_that_the_kubelet_has_just_cleared_away_is_not_quoted(cluster, api, monkeypatch, misses, expected):
+    (box,) = cluster.objects["pods", "monitoring", "running"]["status"]["containerStatuses"]
+    box["state"] = {"terminated": {"exitCode": 255}}
+    logs = iter(["unable to retrieve container logs for containerd://86e7"] * misses + ["no such resource\n"])
+    serve = cluster.request
+    monkeypatch.setattr(cluster, "request", lambda *asked: (200, next(logs)) if "/log?" in asked[1] else serve(*asked))
+    assert runner(api).run("prometheus_adapter", {"expect": {}})["detail"] == expected
