@@ -14,6 +14,8 @@ def test_the_lines_of_an_add_and_of_a_repair(homes, lab_cluster):
         return len(printed.splitlines())
 
     lab_cluster.set_gpu_faults("gpu05")
+    # Or earlier tests' nodes would return to the partition train, whose budget adds a fourth turn to the repair.
+    lab_cluster.sh("ctl", "rm -f /var/lib/gpufleet/returns.json")
     counts = lines("add_nodes", "gpu[03-05]"), lines("repair_nodes", "gpu[01-05]")
     lab_cluster.play("remove_nodes", fleet_nodes="gpu[03-05]")
     print(f"Lines: {counts}")
