@@ -128,8 +128,8 @@ def openpai_files(size):
     services = SERVICES.format(size) + each("        - cellAddress: {name}\n", members)
     before = records.Records(TextFile("layout", layout, ""), TextFile("services", services, ""))
     unset = {f"openpai_{key}": None for key in ("machine_type", "sku", "hived_sku", "cell_type", "virtual_cluster")}
-    alike = {"settings": unset, "gpus": [{"name": "Tesla V100"}]}
-    candidates = {name: {**alike, "facts": {"ip": ip}} for name, ip in new.items()}
+    alike = {"settings": {**unset, "kubespray_addresses": None}, "gpus": [{"name": "Tesla V100"}]}
+    candidates = {name: {**alike, "facts": {"ip": ip, "login": ip}} for name, ip in new.items()}
 
     def job():
         grown = records.add(before, candidates, list(new))

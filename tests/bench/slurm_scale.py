@@ -12,13 +12,14 @@ from timing import medians, seconds, show, verdict
 
 DRAINED = "g[0001-0100]"
 ON_CONTROLLER = {"delegate_to": "ctl", "become": True}
+ASLEEP, AWAKE = "State=CLOUD", "State=IDLE NodeAddr=127.0.1.[1-100]"
 
 
-def configure(cluster, count):
+def configure(cluster, count, kind=ASLEEP):
     cluster.sh(
         "ctl",
-        "sed -i -e /State=CLOUD/d -e /PartitionName=wide/d /etc/slurm/slurm.conf;"
-        f"echo 'NodeName=g[0001-{count:04}] State=CLOUD' >> /etc/slurm/slurm.conf;"
+        "sed -i -e /NodeName=g.0001/d -e /PartitionName=wide/d /etc/slurm/slurm.conf;"
+        f"echo 'NodeName=g[0001-{count:04}] {kind}' >> /etc/slurm/slurm.conf;"
         f"echo 'PartitionName=wide Nodes=gpu01,g[0001-{count:04}]' >> /etc/slurm/slurm.conf;"
         "systemctl reset-failed; systemctl restart slurmctld; sinfo",
     )
@@ -35,8 +36,11 @@ def drain(cluster, hosts, *tasks, arguments=()):
 
 
 def measure_draining(cluster):
-    configure(cluster, 100)
     ours = {"gpufleet.cluster.slurm_drain": {"nodes": DRAINED}, "become": True}
+    # These are reserved first, which uses up a save. So the drain waits for the next, as on a busy controller.
+    configure(cluster, 100, ASLEEP)
+    show("slurm_drain, 100 powered-down nodes", f"{drain(cluster, 'ctl', ours):.2f} s")
+    configure(cluster, 100, AWAKE)
     floor = {"command": f"scontrol update NodeName={DRAINED} State=DRAIN Reason=bench", "become": True}
     median = medians({"ours": partial(drain, cluster, "ctl", ours), "floor": partial(drain, cluster, "ctl", floor)}, 7)
     commands = ("scontrol show node %s", "scontrol update NodeName=%s State=DRAIN Reason=bench", "squeue -h -w %s")
