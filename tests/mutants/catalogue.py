@@ -40,6 +40,8 @@ _BY_PROMISE = {
          '== "refuse"', '== ""', "kubernetes"),
         ("a drained node's volume is forgotten", f"{HOST}/_kubernetes/eviction.py",
          "self._notary.note(nodes)", "pass", "kubernetes"),
+        ("a starting API server's refusal is believed", f"{HOST}/_kubernetes/api.py",
+         "403 and not self._is_ready()", "403 and False", "kubernetes/test_starting_server.py"),
         ("an occupied Node is deleted", f"{HOST}/_kubernetes/membership.py",
          "if node.occupants:", "if False:", "kubernetes"),
         ("Kubernetes' wait ends jobs", f"{PLATFORMS}/kubernetes.py",

@@ -34,6 +34,8 @@ class Server(Api):
         self.objects, self.requests = {}, []
         # The kinds that our credentials may not list, and the pods whose budget allows no eviction.
         self.forbidden, self.guarded = set(), set()
+        # For this many more requests it has not read the RBAC rules.
+        self.starts_for = 0
         # As a quota or an admission rule would.
         self.refuses_pod = lambda pod: False
         # Called before each request, as other controllers go on working between any two.
@@ -92,6 +94,9 @@ class Server(Api):
     def _send(self, method, url, body):
         self.meanwhile(f"{method} {urlsplit(url).path}")
         self.requests.append(f"{method} {url}")
+        if self.starts_for:
+            self.starts_for -= 1
+            return Reply(403, json.dumps({"message": f"{url} is forbidden"}))
         status, answer = getattr(self, f"_{method.lower()}")(
             urlsplit(url).path, dict(parse_qsl(urlsplit(url).query)), body
         )
@@ -100,6 +105,8 @@ class Server(Api):
     def _get(self, path, query, _body):
         if path == "/api/v1":
             return 200, {"resources": [{"name": "pods/eviction", "group": "policy", "version": "v1"}]}
+        if path == "/readyz":
+            return 200, "ok"
         if path == "/version":
             return 200, {"gitVersion": "v1.34.0"}
         if path.split("/")[-2] in self.forbidden:

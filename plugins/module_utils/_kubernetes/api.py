@@ -77,11 +77,19 @@ class Api:
         for attempt in range(_ATTEMPTS):
             time.sleep(attempt and random.uniform(0.15, 0.3) * 2**attempt)
             reply = self._send(method, url, body)
-            if reply.status and (reply.ok or reply.status in also):
-                return reply
-            if reply.status and reply.status not in _PASSING_FAULTS:
+            # A server that has just started forbids everything, until it has read the RBAC rules.
+            is_passing = reply.status == 403 and not self._is_ready()
+            if reply.status == 403 and not is_passing:
+                reply = self._send(method, url, body)
+            is_passing |= not reply.status or (reply.status in _PASSING_FAULTS and reply.status not in also)
+            if not is_passing:
                 break
-        raise self._refusal(f"{method} {path}", reply)
+        if reply.status and (reply.ok or reply.status in also):
+            return reply
+        raise self._refusal(f"{method} {path}", reply, is_passing)
+
+    def _is_ready(self) -> bool:
+        return self._send("GET", f"{self.server}/readyz", None).status not in (0, 403, *_PASSING_FAULTS)
 
     def _send(self, method: str, url: str, body: Object | None) -> Reply:
         """Status 0 stands for no answer."""
@@ -105,7 +113,7 @@ class Api:
             self._clock_offset = parsedate_to_datetime(response.headers["Date"]).timestamp() - time.time()
         return Reply(response.status, response.data.decode("utf-8", "replace"))
 
-    def _refusal(self, request: str, reply: Reply) -> FleetError:
+    def _refusal(self, request: str, reply: Reply, is_passing: bool) -> FleetError:
         if not reply.status:
             return FleetError(
                 f"The API server {self.server} does not answer: {reply.message}.", "Check it and the route to it."
@@ -115,7 +123,7 @@ class Api:
         return FleetError(
             f"The API server refused {request}: {reply.message}.",
             "Fix that, then run again.",
-            lasting=reply.status not in (*_PASSING_FAULTS, 410),  # 410 is a listing that went stale between pages.
+            lasting=not is_passing and reply.status != 410,  # 410 is a listing that went stale between pages.
         )
 
     def get(self, path: str, **query: str) -> Object | None:

@@ -76,18 +76,18 @@ def test_a_listing_is_paged_and_outlasts_a_restart(server):
 
 
 @pytest.mark.parametrize(
-    ("reply", "message"),
+    ("replies", "message"),
     [
-        ((401, {}), "does not accept our credentials"),
-        ((403, {"message": "no"}), "refused GET /x: no"),
-        ((200, "<html>"), "not Kubernetes'"),
+        ([(401, {})], "does not accept our credentials"),
+        ([(403, {"message": "no"}), (200, "ok"), (403, {"message": "no"})], "refused GET /x: no"),
+        ([(200, "<html>")], "not Kubernetes'"),
     ],
 )
-def test_a_refusal_is_explained_and_not_repeated(server, reply, message):
-    server.replies = [reply]
+def test_a_ready_servers_refusal_is_final_and_explained(server, replies, message):
+    server.replies = list(replies)
     with pytest.raises(FleetError, match=message):
         api.Api({"host": server.url, "api_key": "k"}).get("/x")
-    assert len(server.seen) == 1
+    assert len(server.seen) == len(replies)
 
 
 def test_a_missing_library_is_named(monkeypatch):
