@@ -48,4 +48,6 @@ def _bring_back(site):
         site.unproven_since = time.time()
         site.run("add")
     elif site.standings.of(site.node) != OPEN:
-        site.run("resume", fleet_take_over=True)
+        resumed = site.run("resume", fleet_take_over=True).report["nodes"][site.node]
+        if "publish_capabilities" in resumed["next_step"]:
+            site.run("unpublish")  # It publishes by the usual rules.

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ...module_utils._fleet.marker import HELD
+from ...module_utils._fleet.marker import HELD, UNPROVEN
 from ...module_utils._fleet.member import Member
 from .._engine import opening
 from .._engine.planner import Planner
-from .._engine.run import NodeRun
+from .._engine.run import NodeRun, Run
 from .._engine.workflow import Workflow
 from .._needs import Needs
 from .proving import can_be_proven, prove, prove_lifted
@@ -38,6 +38,14 @@ class Resume(Workflow):
             node.finish("unchanged", "already proven, and held")
         elif can_be_proven(run, node, member):
             prove(planner, node, "resumed")
+            if _may_lack_capabilities(run, member):
+                node.remedy = "If its add_nodes broke off, run publish_capabilities for it."
 
     def after_planning(self, planner: Planner) -> None:
         planner.find_members_to_compare_with()
+
+
+def _may_lack_capabilities(run: Run, member: Member) -> bool:
+    """An old member can have the same marker, and the site may want none on it."""
+    is_wanted = run.carried["publish"] and "publish" in run.supplied
+    return is_wanted and not member.published and (member.never_opened or member.flagged(UNPROVEN))

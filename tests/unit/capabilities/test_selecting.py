@@ -17,7 +17,7 @@ MEMBERS = [
 GROUPS = {"cluster_a": ["ctl@a", "h1@a", "h2", "t1", "new"], "cluster_b": ["ctl@b", "h1@b", "other"]}
 
 
-def planned(workflow, limit=None, **variables):
+def planned(workflow, limit=None, members=MEMBERS, **variables):
     extra = {f"fleet_{name}": value for name, value in {"max_unavailable": 9, **variables}.items()}
     hostvars = {"localhost": extra}
     for group, hosts in GROUPS.items():
@@ -26,7 +26,7 @@ def planned(workflow, limit=None, **variables):
     run = Run(workflow, "", "me", False, "ctl@a", inventory=list(hostvars)[1:], limit=limit)
     context = Context({}, hostvars, GROUPS)
     begin(run, context)
-    survey = {"members": {member.name: vars(member) for member in MEMBERS}, "cluster": {}, "facts": {}, "obstacles": []}
+    survey = {"members": {member.name: vars(member) for member in members}, "cluster": {}, "facts": {}, "obstacles": []}
     record(run, "survey", run.anchor, survey, context)
     if run.error:
         raise FleetError(run.error)
@@ -120,3 +120,21 @@ def test_a_run_finds_its_cluster(given, host, controller):
 def test_a_run_that_could_mean_two_clusters_is_refused(given, message):
     with pytest.raises(FleetError, match=message):
         planned("remove", **given)
+
+
+@pytest.mark.parametrize(
+    ("intent", "why", "publish", "is_told"),
+    [
+        ("failed", "x", True, True),
+        ("joining", "x", True, True),
+        ("drained", "(not proven)", True, True),
+        ("drained", "x", True, False),
+        ("failed", "x", False, False),
+    ],
+)
+def test_resuming_a_node_whose_add_broke_off_says_that_it_lacks_its_capabilities(intent, why, publish, is_told):
+    reason = f"gpufleet/1 {intent}: me: {why}"
+    closed = {"open": False, "intent": intent, "reason": reason, "never_opened": intent != "drained"}
+    members = [Member("h2", **closed), Member("t1", published=T4_TAGS, **closed)]
+    nodes = planned("resume", members=members, nodes="h2,t1", publish=publish).nodes
+    assert ("publish_capabilities" in nodes["h2"].remedy, nodes["t1"].remedy) == (is_told, "")
