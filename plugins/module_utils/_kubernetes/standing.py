@@ -24,6 +24,8 @@ TAKING_OUT = (
     *("node.kubernetes.io/*", "ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupt*"),
     "sagemaker.amazonaws.com/node-health-status",
 )
+# These only repeat the condition Ready, and go once the kubelet is back.
+_SILENT = ("node.kubernetes.io/unreachable", "node.kubernetes.io/not-ready")
 
 
 def members(nodes: Mapping[str, Node], options: Object, queued: Sequence[Pod] = ()) -> dict[str, Member]:
@@ -36,7 +38,8 @@ def members(nodes: Mapping[str, Node], options: Object, queued: Sequence[Pod] = 
     }
     for name, keys in odd_taints(nodes, options).items():
         # A taint that users' pods name sets a node aside for them.
-        if faults := [key for key in keys if key not in tolerated or is_among([key], TAKING_OUT)]:
+        barring = (key for key in keys if key not in _SILENT)
+        if faults := [key for key in barring if key not in tolerated or is_among([key], TAKING_OUT)]:
             found[name].withheld = f"tainted {some(faults)}"
     waiting = _one_of_each(pod for pod in queued if pod.holds_gpus and not pod.deleted)
     for name, member in found.items():

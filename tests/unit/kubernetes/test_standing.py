@@ -144,3 +144,13 @@ def test_what_the_gpu_operator_brings(api, policy, brings):
     api.forbidden.add("clusterpolicies")
     api.add_pod("d", "n1", "apps/v1 DaemonSet", metadata={"labels": {"app.kubernetes.io/component": "nvidia-driver"}})
     assert api.describe()["cluster"]["operator"] == ["driver"]
+
+
+@pytest.mark.parametrize(
+    ("key", "is_withheld"), [("unreachable", False), ("not-ready", False), ("disk-pressure", True)]
+)
+def test_a_silent_node_is_withheld_by_nobody_and_so_counts_once_it_is_repaired(pool, key, is_withheld):
+    pool.patch(f"{NODES}/n1", {"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}})
+    taint(pool, "n1", f"node.kubernetes.io/{key}")
+    member = members(pool)["n1"]
+    assert (bool(member.withheld), member.in_service) == (is_withheld, False)
