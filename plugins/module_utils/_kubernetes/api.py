@@ -78,10 +78,11 @@ class Api:
             time.sleep(attempt and random.uniform(0.15, 0.3) * 2**attempt)
             reply = self._send(method, url, body)
             # A server that has just started forbids everything, until it has read the RBAC rules.
-            is_passing = reply.status == 403 and not self._is_ready()
-            if reply.status == 403 and not is_passing:
+            is_starting = reply.status == 403 and not self._is_ready()
+            if reply.status == 403 and not is_starting:  # It may have become ready only after it refused.
                 reply = self._send(method, url, body)
-            is_passing |= not reply.status or (reply.status in _PASSING_FAULTS and reply.status not in also)
+            is_faulty = not reply.status or (reply.status in _PASSING_FAULTS and reply.status not in also)
+            is_passing = is_starting or is_faulty
             if not is_passing:
                 break
         if reply.status and (reply.ok or reply.status in also):

@@ -37,8 +37,8 @@ def members(nodes: Mapping[str, Node], options: Object, queued: Sequence[Pod] = 
         for toleration in (pod.spec.get("tolerations", ()) if pod.role != NOTHING else ())
     }
     for name, keys in odd_taints(nodes, options).items():
-        # A taint that users' pods name sets a node aside for them.
         barring = (key for key in keys if key not in _SILENT)
+        # A taint that users' pods name sets a node aside for them.
         if faults := [key for key in barring if key not in tolerated or is_among([key], TAKING_OUT)]:
             found[name].withheld = f"tainted {some(faults)}"
     waiting = _one_of_each(pod for pod in queued if pod.holds_gpus and not pod.deleted)
