@@ -106,7 +106,9 @@ class Server(Api):
         if path == "/api/v1":
             return 200, {"resources": [{"name": "pods/eviction", "group": "policy", "version": "v1"}]}
         if path == "/readyz":
-            return 200, "ok"
+            return (403, {"message": "readyz is forbidden"}) if "readyz" in self.forbidden else (200, "ok")
+        if path == "/api":
+            return 200, {"versions": ["v1"]}
         if path == "/version":
             return 200, {"gitVersion": "v1.34.0"}
         if path.split("/")[-2] in self.forbidden:

@@ -82,15 +82,19 @@ class Api:
             if reply.status == 403 and not is_starting:  # It may have become ready only after it refused.
                 reply = self._send(method, url, body)
             is_faulty = not reply.status or (reply.status in _PASSING_FAULTS and reply.status not in also)
-            is_passing = is_starting or is_faulty
-            if not is_passing:
+            if not (is_starting or is_faulty):
                 break
+        if is_starting:
+            raise FleetError(f"The API server is not ready, and says: {reply.message}.", "Check it.", lasting=False)
         if reply.status and (reply.ok or reply.status in also):
             return reply
-        raise self._refusal(f"{method} {path}", reply, is_passing)
+        raise self._refusal(f"{method} {path}", reply, is_faulty)
 
     def _is_ready(self) -> bool:
-        return self._send("GET", f"{self.server}/readyz", None).status not in (0, 403, *_PASSING_FAULTS)
+        status = self._send("GET", f"{self.server}/readyz", None).status
+        if status == 403:  # A site may hide that, but not what kubectl needs.
+            status = self._send("GET", f"{self.server}/api", None).status
+        return status not in (0, 403, *_PASSING_FAULTS)
 
     def _send(self, method: str, url: str, body: Object | None) -> Reply:
         """Status 0 stands for no answer."""

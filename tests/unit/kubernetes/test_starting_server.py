@@ -36,3 +36,15 @@ def test_only_a_ready_server_ends_a_wait(server, requests, lasting):
 def test_a_kind_that_we_may_not_list_costs_two_more_requests(server):
     server.forbidden = {"nodes"}
     assert (server.items_if_shown(NODES), len(server.requests)) == (None, 3)
+
+
+def test_a_server_that_stays_unready_hides_no_kind_from_us(server):
+    server.starts_for = 100
+    with pytest.raises(FleetError, match="is not ready") as caught:
+        server.items_if_shown(NODES)
+    assert not caught.value.result["lasting"]
+
+
+def test_a_site_that_hides_readyz_has_its_refusal_believed_at_once(server):
+    server.forbidden = {"nodes", "readyz"}
+    assert (server.items_if_shown(NODES), len(server.requests)) == (None, 4)
