@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -38,8 +37,7 @@ class Context:
     # Every variable of ours as the task's own host sees it; and in a role, the same for each of its hosts.
     effective: Mapping[str, Any] = field(default_factory=dict)
     by_host: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    # The files of the roles that some files of tasks use.
-    role_files: Callable[[Sequence[Path]], Sequence[Path]] = lambda _files: ()
+    role_files: recipe.RoleFiles = lambda _files, _roles: ()
     # Ansible works a host's variables out anew at each look.
     _known: dict[str, Mapping[str, Any]] = field(default_factory=dict)
 

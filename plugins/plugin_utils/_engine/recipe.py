@@ -5,11 +5,13 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ...module_utils._errors import FleetError
+from . import roles
 
 # Ansible's own, ours, and those that AWX and the inventory plugin set anew for each run.
 _NOT_AN_INPUT = re.compile(
@@ -17,8 +19,16 @@ _NOT_AN_INPUT = re.compile(
     r"|groups|group_names|hostvars|vars|omit|play_hosts|playbook_dir|module_setup|gather_subset|accelerators"
 )
 _WORD = re.compile(r"[\w.-]+(?:/[\w.-]+)*")
+# A file that the tasks write, such as a log beside them, would make each run another repair.
+_DESTINATION = re.compile(
+    r"""(?P<before>(?:\bdest|(?:line|block)infile\b.*?\b(?:path|dest))["']?\s*[:=]\s*|(?:>+|\btee(?: -a)?\b) *)"""
+    r"""["']?(?:\{\{.*?\}\}|[^\s,;"'}])+""",
+    re.DOTALL,
+)
 _FOLDERS = ("", "files", "templates", "vars", "../files", "../templates", "../vars")
-_TEXT_FILES = (".yml", ".yaml", ".j2")
+_ROLE = re.compile(r"[\w./-]{1,250}")
+# The files of the roles that some files of tasks use, and of some more roles.
+RoleFiles = Callable[[Sequence[Path], Sequence[str]], Sequence[Path]]
 
 
 def repair_id(settings: Mapping[str, Any]) -> str:
@@ -31,39 +41,79 @@ def repair_id(settings: Mapping[str, Any]) -> str:
 class Inputs:
     """The files and roles that the tasks name, and the variables that they could read."""
 
-    def __init__(self, tasks: str, role_files: Callable[[Sequence[Path]], Sequence[Path]]) -> None:
-        self._words: set[str] = set()
-        self._files: dict[Path, str] = {}
-        self._read(Path(tasks))
-        for path in role_files(list(self._files)):
-            if path not in self._files:
-                self._read(path)
-
-    def _read(self, path: Path) -> None:
-        if path.suffix not in _TEXT_FILES and self._files:
-            self._files[path] = hashlib.sha256(path.read_bytes()).hexdigest()
-            return
-        text = _text(path)
-        self._files[path] = _digest(" ".join(text.split()))  # Neither line ends nor indentation count.
-        self._words.update(re.findall(r"\w+", text))
-        for named in _named_files(path.parent, text):
-            if named not in self._files:
-                self._read(named)
+    def __init__(self, tasks: str, role_files: RoleFiles) -> None:
+        self._tasks, self._role_files = Path(tasks), role_files
+        self._own = self._read([self._tasks], ())
+        self._by_value: dict[tuple[str, bool], _Reading] = {}
 
     def digest(self, variables: Mapping[str, Any], resolve: Callable[[str], object]) -> str:
         """A role can read any variable, so all count as they are written. Those that the files name are resolved."""
         given = {
-            name: resolve(name) if name in self._words else value
+            name: value
             for name, value in variables.items()
             if not _NOT_AN_INPUT.fullmatch(name) and not (isinstance(value, Mapping) and "changed" in value)
         }
-        others = list(self._files.values())[1:]
+        readings = [self._own]
+        for reading in readings:  # It grows by what the variables name.
+            for name in sorted(given.keys() & reading.words):
+                given[name] = resolve(name)
+                values = sorted(_texts_in([variables[name], given[name]])) if name in reading.source_words else []
+                named = (self._named_by(value, name in reading.role_variables) for value in values)
+                readings += [found for found in named if found.files and found not in readings]
+        others = [digest for reading in readings for digest in reading.files.values()][1:]
         return _digest(json.dumps([others, _as_text(given)], sort_keys=True)) if others or given else ""
+
+    def _named_by(self, value: str, may_be_a_role: bool) -> _Reading:
+        key = (value, may_be_a_role)
+        if key not in self._by_value:
+            names = [value] if may_be_a_role and _ROLE.fullmatch(value) else []
+            self._by_value[key] = self._read(_named_files(self._tasks.parent, value), names)
+        return self._by_value[key]
+
+    def _read(self, files: Iterable[Path], role_names: Sequence[str]) -> _Reading:
+        found = _Reading(self._tasks)
+        found.add(files)
+        found.add(self._role_files(found.yaml_files, role_names))
+        found.role_variables = roles.variables_that_name_one(found.yaml_files)
+        return found
+
+
+@dataclass
+class _Reading:
+    """The digests of some files and of all that they name in turn, and their words."""
+
+    tasks: Path  # The operator's own file, which may have any name.
+    files: dict[Path, str] = field(default_factory=dict)
+    words: set[str] = field(default_factory=set)
+    source_words: set[str] = field(default_factory=set)  # Without those that only say where to write.
+    role_variables: set[str] = field(default_factory=set)
+
+    @property
+    def yaml_files(self) -> list[Path]:
+        return [path for path in self.files if path == self.tasks or path.suffix in roles.YAML_FILES]
+
+    def add(self, paths: Iterable[Path]) -> None:
+        for path in (path for path in paths if path not in self.files):
+            if path == self.tasks or path.suffix in (*roles.YAML_FILES, ".j2"):
+                text = _text(path)
+                self.files[path] = _digest(" ".join(text.split()))  # Neither line ends nor indentation count.
+                self.words.update(re.findall(r"\w+", text))
+                sources = _DESTINATION.sub(r"\g<before>", text)
+                self.source_words.update(re.findall(r"\w+", sources))
+                self.add(_named_files(path.parent, sources))
+            else:
+                self.files[path] = hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def _texts_in(value: object) -> set[str]:
+    if isinstance(value, (Mapping, list, tuple)):
+        return set().union(*map(_texts_in, value.values() if isinstance(value, Mapping) else value))
+    return {value} if isinstance(value, str) else set()
 
 
 def _named_files(folder: Path, text: str) -> Iterator[Path]:
     for word in sorted(set(_WORD.findall(text))):
-        for place in _FOLDERS if len(word) < 255 else ():
+        for place in _FOLDERS if len(word.encode()) < 255 else ():
             path = (folder / place / word).resolve()
             if path.is_file():
                 yield path

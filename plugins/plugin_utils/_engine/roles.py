@@ -18,6 +18,7 @@ from .._action import FleetAction
 from .._local_file import read_yaml
 
 INCLUDING = re.compile(r"(?:ansible\.(?:builtin|legacy)\.)?(?:include|import)_(role|tasks)")
+YAML_FILES = (".yml", ".yaml")
 _OURS = "gpufleet.cluster"
 # These differ between two installations of the same role.
 _INCIDENTAL = {".git", ".galaxy_install_info", "__pycache__"}
@@ -27,6 +28,11 @@ _INCIDENTAL = {".git", ".galaxy_install_info", "__pycache__"}
 class Role:
     folder: Path
     collection: str | None
+
+    @property
+    def is_ours(self) -> bool:
+        """Ansible credits a role that is named by its absolute path to the first collection it was told to search."""
+        return self.folder.resolve().parent == Path(__file__).resolve().parents[3] / "roles"
 
     @property
     def files(self) -> list[Path]:
@@ -48,23 +54,27 @@ def find(action: FleetAction, name: str, collections: Sequence[str] = (), beside
     return Role(Path(found.get_role_path()), found._role_collection)
 
 
-def files_of_those_in(action: FleetAction, files: Sequence[Path]) -> list[Path]:
-    """Of every role that these files may use, and that those roles may use in turn. Ours do not count."""
+def files_of_those_in(action: FleetAction, files: Sequence[Path], more: Sequence[str]) -> list[Path]:
+    """Of every role that these files may use or `more` names, and that those may use in turn. Ours do not count."""
     used: dict[Role, list[Path]] = {}
-    first = files[0]  # The operator's file of tasks, which may have any name.
 
-    def follow(files: Sequence[Path], user: Role | None) -> None:
-        readable = (file for file in files if file.suffix in (".yml", ".yaml") or file == first)
-        parts = [part for file in readable for part in _parts_of(file)]
+    def follow(files: Sequence[Path], user: Role | None, more: Sequence[str] = ()) -> None:
+        parts = [part for file in files for part in _parts_of(file)]
         collections = [name for part in parts for name in _listed(part.get("collections")) if isinstance(name, str)]
-        for name in dict.fromkeys(name for part in parts for name in _roles_named(part)):
+        for name in dict.fromkeys([*more, *(name for part in parts for name in _roles_named(part))]):
             role = find(action, name, collections, user)
-            if role and role not in used and role.collection != _OURS and _has_a_roles_folders(role):
+            if role and role not in used and not role.is_ours and _has_a_roles_folders(role):
                 used[role] = role.files
-                follow(used[role], role)
+                follow([file for file in used[role] if file.suffix in YAML_FILES], role)
 
-    follow(files, None)
+    follow(files, None, more)
     return [file for own in used.values() for file in own]
+
+
+def variables_that_name_one(files: Sequence[Path]) -> set[str]:
+    """They are among the words of the tasks that include a role."""
+    named = (name for file in files for part in _parts_of(file) for name in _roles_named(part))
+    return {word for name in named for word in re.findall(r"\w+", name)}
 
 
 def name_in(given: Any) -> str:

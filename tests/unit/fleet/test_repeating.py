@@ -34,12 +34,60 @@ def test_so_are_other_tasks_in_a_file_that_it_includes(upgrade, tmp_path):
     assert upgrade() == "repaired"
 
 
-def test_so_are_other_tasks_in_a_role_wherever_ansible_finds_it(toy):
+@pytest.mark.parametrize(
+    "task",
+    [
+        "shell: ./driver.run >> done.log",
+        "shell: ./driver.run | tee -a '{{ playbook_dir }}/done.log'",
+        "copy: {dest: '{{ log }}', src: driver.run}",
+        "copy: dest={{ log }} src=driver.run",
+        "lineinfile:\n    line: \"{{ lookup('file', 'driver.run') }}\"\n    path: done.log",
+        "copy: {src: driver.run, dest: '{{ folder }}/driver.run'}",
+        "script: >\n    driver.run",
+        "script: '{{ item.path }}'\n  loop: [{path: driver.run}]",
+    ],
+)
+def test_what_the_tasks_read_counts_and_what_they_write_does_not(cluster, upgrade, tmp_path, task):
+    cluster.host_variables["log"] = "done.log"
+    (tmp_path / "install.yml").write_text(f"- {task}\n")
+    (tmp_path / "driver.run").write_text("a")
+    assert upgrade() == "repaired"
+    (tmp_path / "done.log").write_text("n1")
+    assert upgrade() == "unchanged"
+    (tmp_path / "driver.run").write_text("b")
+    assert upgrade() == "repaired"
+
+
+@pytest.mark.parametrize("named", ["more.yml", ["other", {"file": "more.yml"}]])
+def test_so_in_a_file_that_only_a_variable_names_and_so_on(cluster, upgrade, tmp_path, named):
+    cluster.host_variables.update(driver_version=named, installer="driver.run")
+    (tmp_path / "more.yml").write_text("- script: '{{ installer }}'\n")
+    (tmp_path / "driver.run").write_text("a")
+    assert [upgrade(), upgrade()] == ["repaired", "unchanged"]
+    (tmp_path / "driver.run").write_text("b")
+    assert upgrade() == "repaired"
+
+
+@pytest.mark.parametrize("name", ["driver", "{{ site_role }}", "FOLDER/elsewhere/driver", "elsewhere/driver"])
+def test_so_are_other_tasks_in_a_role_wherever_ansible_finds_it(toy, name):
     (toy.folder / "elsewhere/driver/tasks").mkdir(parents=True)
+    (toy.folder / "group_vars").mkdir()
+    toy.write("group_vars/all.yml", {"site_role": "{{ 'dri' ~ 'ver' }}"})
     toy.environment["ANSIBLE_ROLES_PATH"] = "elsewhere"
-    tasks = toy.write("tasks.yml", [{"include_role": {"name": "driver"}}])
+    tasks = toy.write("tasks.yml", [{"include_role": {"name": name.replace("FOLDER", str(toy.folder))}}])
     for command, outcome in (("a", "repaired"), ("a", "unchanged"), ("b", "repaired")):
         toy.write("elsewhere/driver/tasks/main.yml", [{"command": command}])
+        done = toy.run("repair_nodes", nodes="n1", repair="tasks", repair_tasks=tasks, reason="OPS-1")
+        assert done.outcomes == {"n1": outcome}
+
+
+def test_a_folder_that_a_variable_names_for_another_purpose_is_no_role(toy):
+    for folder in ("tasks", "group_vars"):
+        (toy.folder / folder).mkdir()
+    toy.write("group_vars/all.yml", {"site": str(toy.folder), "banner": "長" * 100})
+    tasks = toy.write("tasks.yml", [{"command": "ls {{ site }} {{ banner }}"}])
+    for outcome in ("repaired", "unchanged"):
+        toy.write("tasks/notes.yml", [outcome])
         done = toy.run("repair_nodes", nodes="n1", repair="tasks", repair_tasks=tasks, reason="OPS-1")
         assert done.outcomes == {"n1": outcome}
 
