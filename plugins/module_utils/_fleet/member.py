@@ -72,6 +72,10 @@ class Member:
     def in_service(self) -> bool:
         return self.is_up and not self.withheld
 
+    def gpus_serving(self, moment: float) -> int:
+        """A budget counts a booked node as out at once, but it runs jobs until its time."""
+        return self.gpus if self.in_service or (self.is_up and self.booked > moment) else 0
+
     @property
     def hold(self) -> str:
         """What keeps it closed, for a compare-and-set. Empty if nobody's decision does."""

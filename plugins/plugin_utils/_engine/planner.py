@@ -33,7 +33,7 @@ class Planner:
         flow.check_platform(run)
         self._selection.select()
         if not run.needs.overview:
-            run.gpus_before = sum(member.gpus for member in members if member.in_service)
+            run.count_gpus(members)
         if flow.closes_late:
             run.keep_workers(members)
         self._context.read_host_settings(run)

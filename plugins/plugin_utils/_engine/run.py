@@ -166,6 +166,7 @@ class Run:
     # When the run began: the GPUs in service, and with fleet_count the nodes of the group that are to stay.
     gpus_before: int | None = None
     group_size: int = 0
+    counted_at: float = 0
     # What the budget needs to know of every member, in the workflows that decide late what to close.
     workers: list[dict[str, Any]] = field(default_factory=list)
     # What the workflow's pacing remembers; when its window opens; when to ask it again, and what it waits for.
@@ -259,6 +260,10 @@ class Run:
     def members(self) -> list[Member]:
         return [Member(**values) for values in self.workers]
 
+    def count_gpus(self, members: Iterable[Member]) -> None:
+        self.counted_at = clock.now()
+        self.gpus_before = sum(member.gpus_serving(self.counted_at) for member in members)
+
     def gpus(self) -> dict[str, int] | None:
         """How many the cluster has in service, before the run and after it."""
         if self.gpus_before is None:
@@ -267,11 +272,13 @@ class Run:
         for node in self.nodes.values():
             steps = {*node.done, *(node.steps if self.check_mode else ())}
             if steps & {"open", "close", "leave"} or ("mark" in steps and node.member.intent):
-                after -= node.member.gpus * node.member.in_service
+                after -= node.member.gpus_serving(self.counted_at)
                 is_back = ("open" in steps or "opened" in node.facts) and not (
                     node.member.withheld and not node.member.booked
                 )
                 after += (node.member.gpus or node.gpu_count() or 0) * is_back
+            elif "unbook" in steps and node.member.booked and node.member.is_up:
+                after += node.member.gpus - node.member.gpus_serving(self.counted_at)
         return {"before": self.gpus_before, "after": after}
 
     def due(self, step: str) -> list[NodeRun]:

@@ -75,6 +75,23 @@ def test_a_schedules_early_run_ends_at_once_and_books_no_more_than_the_budget(ti
     assert (timed.did("reboot"), timed.most_out, timed.leftovers) == (timed.hosts, 2, [])
 
 
+@pytest.mark.parametrize("workflow", ["repair", "resume"])
+@pytest.mark.parametrize(("hours_later", "gpus_out"), [(1, 0), (8, 2)])
+def test_a_booked_nodes_gpus_are_in_service_until_its_time(timed, workflow, hours_later, gpus_out):
+    given = {"nodes": "n1", "reason": "driver"}
+    every_gpu = timed.play("repair", **given, window=TONIGHT, on_timeout="detach").gpus()["before"]
+    timed.pass_time(hours_later * HOUR)
+    assert timed.play(workflow, **given).gpus() == {"before": every_gpu - gpus_out, "after": every_gpu}
+
+
+def test_a_booking_that_is_given_up_gives_its_gpus_back(timed):
+    given = {"nodes": "n1", "reason": "driver", "window": TONIGHT, "on_timeout": "detach"}
+    every_gpu = timed.play("repair", **given).gpus()["before"]
+    timed.pass_time(DAY)
+    assert timed.play("repair", **given).gpus() == {"before": every_gpu - 2, "after": every_gpu}
+    assert timed.leftovers == []
+
+
 def test_at_the_end_what_has_begun_is_finished_and_the_rest_goes_back_to_work(timed):
     timed.runs("n2", None)
     run = timed.play("repair", nodes="n1,n2", window="Wed 11:00-13:00 UTC", drain_timeout=DAY)
