@@ -109,6 +109,7 @@ def join(*names):
     with ThreadPoolExecutor() as pool:
         list(pool.map(join_one, map(Host, names)))
     control_plane.HOST.run("kubeadm", "token", "delete", token)
+    wait_until(lambda: nodes().keys() >= set(names), "the kubelets to register")  # kubeadm does not wait for that.
     kubectl("label", "--overwrite", "nodes", *names, *(f"{key}={value}" for key, value in GPU_LABELS.items()))
 
 
