@@ -16,6 +16,8 @@ from .stages import STAGES
 from .standings import ABSENT, OPEN, Standings, those
 
 _CALLBACKS = Path(__file__).with_name("callbacks")
+# One tour's faulty GPUs would make the node a repeat offender, which no later tour could open.
+_IN_EVERY_RUN = {"fleet_max_faults": "off"}
 
 
 def sh(host, script):
@@ -97,7 +99,7 @@ class Site:
         """After that change of its own, the run is killed, or has the command run."""
         stage, started = STAGES[name], time.time()
         environment = {"ANSIBLE_CALLBACK_PLUGINS": str(_CALLBACKS), "FAULT": json.dumps([after, command])}
-        asked = {**dict(self.variables), **stage.selection(self), **stage.variables, **variables}
+        asked = {**_IN_EVERY_RUN, **dict(self.variables), **stage.selection(self), **stage.variables, **variables}
         play = self.cluster.start(stage.playbook, *self.arguments, environment=environment, **asked)
         beside = [told for told in self.told if told.play.process.poll() is None]
         self.told.append(summaries.Told(play, started, is_alone=not beside))

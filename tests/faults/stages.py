@@ -7,7 +7,7 @@ from lab import bmc
 
 from .standings import ABSENT, CLOSED, OPEN
 
-_SWEEP = {"fleet_sweep_drain": True, "fleet_preflight": {"regrade": {"persistence": "fail"}}, "fleet_max_faults": "off"}
+_SWEEP = {"fleet_sweep_drain": True, "fleet_preflight": {"regrade": {"persistence": "fail"}}}
 _SCALE = {"fleet_group": "gpu", "fleet_hooks": bmc.HOOKS}
 
 
@@ -29,14 +29,14 @@ STAGES = {
     "add": Stage("add_nodes", OPEN, selection=lambda site: site.new_node()),
     "remove": Stage("remove_nodes", ABSENT),
     "drain": Stage("drain_nodes", CLOSED),
-    "resume": Stage("resume_nodes", OPEN, {"fleet_max_faults": "off"}),
-    "repair": Stage("repair_nodes", OPEN, {"fleet_max_faults": "off"}),
+    "resume": Stage("resume_nodes", OPEN),
+    "repair": Stage("repair_nodes", OPEN),
     "sweep out": Stage("health_sweep", CLOSED, _SWEEP, ("persistence_off",)),
     "sweep in": Stage("health_sweep", OPEN, _SWEEP),
     "benchmark": Stage(
         "benchmark_nodes",
         CLOSED,
-        {"fleet_benchmark_drain": True, "fleet_sweep_max_failing": 1, "fleet_max_faults": "off"},
+        {"fleet_benchmark_drain": True, "fleet_sweep_max_failing": 1},
         ("slow_gpu",),
         needs_a_lull=True,
     ),
