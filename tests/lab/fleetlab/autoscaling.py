@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -52,13 +51,10 @@ class PrometheusTree(rootfs.Tree):
     recipe = ("prometheus", "promtool")
 
     def build(self, folder):
-        debian = self.base.base
         (folder / "usr/bin").mkdir(parents=True)
-        installed = f'--setup-hook=install -D {debian.path}/var/lib/dpkg/status "$1/var/lib/dpkg/status"'
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            rootfs.mmdebstrap(debian.name, Path(scratch, "debian"), ["prometheus"], "--variant=extract", installed)
+        with self.base.base.unpacked(["prometheus"], folder) as files:
             for program in self.recipe:
-                Path(scratch, "debian/usr/bin", program).rename(folder / "usr/bin" / program)
+                (files / "usr/bin" / program).rename(folder / "usr/bin" / program)
 
 
 class AutoscalingProfile(kubernetes.KubernetesProfile):

@@ -43,20 +43,18 @@ class KubernetesTree(rootfs.Tree):
         folder.mkdir()
         with tempfile.TemporaryDirectory(dir=folder) as scratch, ThreadPoolExecutor() as pool:
             programs = pool.submit(_fetch_kubernetes, Path(scratch, "conda"))
-            self._unpack_packages(Path(scratch, "debian"), folder)
+            self._unpack_packages(folder)
             for name in _PROGRAMS:
                 (programs.result() / name).rename(folder / "usr/bin" / name)
             images = pool.submit(self._build_images, Path(scratch, "image"), folder)
             self._compile_modules(folder)
             images.result()
 
-    def _unpack_packages(self, scratch, folder):
-        """Only what the base lacks. Unpacking is several times faster than installing, and these need no more."""
-        installed = f'--setup-hook=install -D {self.base.path}/var/lib/dpkg/status "$1/var/lib/dpkg/status"'
-        rootfs.mmdebstrap(self.base.name, scratch, _PACKAGES, "--variant=extract", installed)
-        (scratch / "usr").rename(folder / "usr")
-        for merged in ("bin", "lib"):  # As folders, they would hide the base's links into /usr.
-            shutil.copytree(scratch / merged, folder / "usr" / merged, symlinks=True, dirs_exist_ok=True)
+    def _unpack_packages(self, folder):
+        with self.base.unpacked(_PACKAGES, folder) as files:
+            (files / "usr").rename(folder / "usr")
+            for merged in ("bin", "lib"):  # As folders, they would hide the base's links into /usr.
+                shutil.copytree(files / merged, folder / "usr" / merged, symlinks=True, dirs_exist_ok=True)
 
     def _compile_modules(self, folder):
         """Or each import by a user other than root would."""

@@ -1,8 +1,5 @@
 """Debian's OpenMPI as a layer on the bookworm tree, a stand-in for nccl-tests on it, and links of a known speed."""
 
-import tempfile
-from pathlib import Path
-
 from . import network, rootfs
 from .machine import CHECKOUT, run
 
@@ -14,12 +11,10 @@ class MpiTree(rootfs.Tree):
 
     def build(self, folder):
         folder.mkdir()
-        installed = f'--setup-hook=install -D {self.base.path}/var/lib/dpkg/status "$1/var/lib/dpkg/status"'
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            rootfs.mmdebstrap(self.base.name, Path(scratch, "debian"), self.recipe, "--variant=extract", installed)
+        with self.base.unpacked(self.recipe, folder) as files:
             for path in ("usr", "etc/openmpi"):
                 (folder / path).parent.mkdir(exist_ok=True)
-                Path(scratch, "debian", path).rename(folder / path)
+                (files / path).rename(folder / path)
         (folder / "usr/bin/mpirun").symlink_to("orterun")
 
 

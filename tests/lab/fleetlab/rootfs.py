@@ -2,6 +2,9 @@
 
 import hashlib
 import shutil
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
 
 from .machine import CACHE, locked, run
 
@@ -93,10 +96,18 @@ class Debian(Tree):
         script = CACHE / f"{self.name}.sh"
         script.write_text(_CUSTOMIZE)
         hook = f'--customize-hook=env -u APT_CONFIG chroot "$1" sh < {script}'
-        mmdebstrap(self.release, folder, PACKAGES, "--variant=apt", hook, *options)
+        _mmdebstrap(self.release, folder, PACKAGES, "--variant=apt", hook, *options)
+
+    @contextmanager
+    def unpacked(self, packages, within, release=None):
+        """A scratch folder with what this tree lacks of them. Unpacking is several times faster than installing."""
+        installed = f'--setup-hook=install -D {self.path}/var/lib/dpkg/status "$1/var/lib/dpkg/status"'
+        with tempfile.TemporaryDirectory(dir=within) as scratch:
+            _mmdebstrap(release or self.release, Path(scratch, "debian"), packages, "--variant=extract", installed)
+            yield Path(scratch, "debian")
 
 
-def mmdebstrap(release, folder, packages, *options):
+def _mmdebstrap(release, folder, packages, *options):
     # In its own mount namespace, so that an interrupted build leaves nothing mounted.
     run(
         *("unshare", "--mount", "mmdebstrap", f"--include={','.join(packages)}", *options),

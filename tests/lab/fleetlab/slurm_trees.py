@@ -1,8 +1,5 @@
 """Trees for the Slurm profiles that need more than a Debian release has: a newer Slurm, and accounting."""
 
-import tempfile
-from pathlib import Path
-
 from . import rootfs
 from .machine import CACHE, run
 
@@ -40,7 +37,7 @@ class Slurm26Tree(rootfs.Debian):
 
 
 class AccountingTree(rootfs.Tree):
-    """slurmdbd and MariaDB. Unpacking is several times faster than installing, and these need no more."""
+    """slurmdbd and MariaDB."""
 
     name = "accounting"
     base = rootfs.Debian("trixie")
@@ -49,8 +46,6 @@ class AccountingTree(rootfs.Tree):
 
     def build(self, folder):
         folder.mkdir()
-        installed = f'--setup-hook=install -D {self.base.path}/var/lib/dpkg/status "$1/var/lib/dpkg/status"'
         for release, *packages in self.recipe:
-            with tempfile.TemporaryDirectory(dir=folder) as scratch:
-                rootfs.mmdebstrap(release, Path(scratch, "debian"), packages, "--variant=extract", installed)
-                run("cp", "--archive", "--link", "--remove-destination", Path(scratch, "debian/usr"), folder)
+            with self.base.unpacked(packages, folder, release) as files:
+                run("cp", "--archive", "--link", "--remove-destination", files / "usr", folder)
