@@ -16,6 +16,7 @@ from ansible.playbook.role.include import RoleInclude
 from ...module_utils._errors import FleetError
 from .._action import FleetAction
 from .._local_file import read_yaml
+from .variables import COLLECTION
 
 INCLUDING = re.compile(r"(?:ansible\.(?:builtin|legacy)\.)?(?:include|import)_(role|tasks)")
 YAML_FILES = (".yml", ".yaml")
@@ -32,7 +33,7 @@ class Role:
     @property
     def is_ours(self) -> bool:
         """Ansible credits a role that is named by its absolute path to the first collection it was told to search."""
-        return self.folder.resolve().parent == Path(__file__).resolve().parents[3] / "roles"
+        return self.folder.resolve().parent == COLLECTION / "roles"
 
     @property
     def files(self) -> list[Path]:
