@@ -10,6 +10,7 @@ from typing import Any
 
 from ...module_utils._text import printable
 from .. import _hostlist
+from .._engine.clock import iso
 
 # From the most urgent down, which is also the order of the grid.
 LEVELS = ("fail", "warn", "plan", "pass", "skip")
@@ -101,7 +102,9 @@ class Report:
             return "fail"
         if self.workflow == "status":
             member = node.before or {}
-            serving = member.get("open") and member.get("responding") and not member.get("withheld")
+            is_booked_for_later = iso(member.get("booked", 0)) > self.run["started"]
+            is_withheld = member.get("withheld") and not is_booked_for_later
+            serving = member.get("open") and member.get("responding") and not is_withheld
             return "skip" if member.get("dormant") else "pass" if serving else "warn"
         if self.workflow == "history":
             return {"repeat offender": "fail", "faulty": "warn"}.get(node.outcome, "pass")

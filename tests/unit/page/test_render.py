@@ -208,3 +208,11 @@ def test_a_node_that_another_tool_withholds_is_not_in_service():
     document = samples.status()
     document["nodes"]["gpu1"]["before"]["withheld"] = "tainted karpenter.sh/disrupted"
     assert outcome.verdict(Report(document)).headline == "1 of 4 nodes in service"
+
+
+@pytest.mark.parametrize(("seconds_ahead", "serving"), [(1, 2), (0, 1)])
+def test_a_booked_node_is_in_service_until_its_time(seconds_ahead, serving):
+    document = samples.status()
+    booked = outcome.seconds(document["started"]) + seconds_ahead
+    document["nodes"]["gpu1"]["before"].update(booked=booked, withheld="booked for maintenance")
+    assert outcome.verdict(Report(document)).headline == f"{serving} of 4 nodes in service"
