@@ -76,7 +76,7 @@ class Controller(Slurm):
         elif name == "scancel":
             printed = ""
         elif words[0] == "show":
-            printed = getattr(self, f"_show_{words[1]}")(*words[2:])
+            printed = getattr(self, f"_listing_of_{words[1]}")(*words[2:])
         else:
             printed = getattr(self, f"_{words[0]}")(dict(word.split("=", 1) for word in words if "=" in word)) or ""
             if self.saves_at_once:
@@ -92,13 +92,13 @@ class Controller(Slurm):
             for number, job in jobs.items()
         )
 
-    def _show_config(self):
+    def _listing_of_config(self):
         return "".join(f"{key:23} = {value or '(null)'}\n" for key, value in self.settings.items())
 
-    def _show_hostnames(self, text):
+    def _listing_of_hostnames(self, text):
         raise AssertionError(f"These tests write no range: {text}")
 
-    def _show_job(self, *numbers):
+    def _listing_of_job(self, *numbers):
         return "".join(
             f"JobId={number} JobName=train JobState={job.state} NodeList={','.join(job.cleaning or job.nodes)}"
             + "".join(f"   Nodes={name} CPU_IDs=0 Mem=0 GRES=" for name in job.nodes)
@@ -107,7 +107,7 @@ class Controller(Slurm):
             if number in (numbers or self.jobs)
         )
 
-    def _show_node(self, *names):
+    def _listing_of_node(self, *names):
         def record(name, node):
             text = listings.node(name, state="+".join(node.state), reason=node.reason).rstrip("\n")
             text = (
@@ -117,7 +117,7 @@ class Controller(Slurm):
 
         return "".join(record(name, self.machines[name]) for name in names or self.machines)
 
-    def _show_reservation(self):
+    def _listing_of_reservation(self):
         return "".join(
             f"ReservationName={name} Nodes={','.join(nodes)} Flags=MAINT,IGNORE_JOBS State=ACTIVE\n"
             for name, nodes in self.reservations.items()

@@ -47,7 +47,7 @@ def test_a_held_job_that_names_a_node_is_queued_and_not_on_it(slurm, state):
 
 
 @pytest.mark.parametrize("flag", ["POWERING_UP", "POWERED_DOWN"])
-@pytest.mark.parametrize("moment", range(12))
+@pytest.mark.parametrize("moment", range(16))
 def test_no_drain_ends_the_job_that_a_node_is_powering_up_for(slurm, flag, moment):
     slurm.machines["n1"].state.append(flag)
     slurm.meanwhile = lambda _command: len(slurm.commands) == moment and slurm.start_job("n1")

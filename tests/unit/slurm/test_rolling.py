@@ -56,8 +56,8 @@ class Site(Controller):
         lines = super()._queue(restarts).splitlines(keepends=True)
         return "".join(line.replace("NONE", printed(self.ends[line.partition("|")[0]])) for line in lines)
 
-    def _show_reservation(self):
-        lines = zip(super()._show_reservation().splitlines(), self.reservations, strict=True)
+    def _listing_of_reservation(self):
+        lines = zip(super()._listing_of_reservation().splitlines(), self.reservations, strict=True)
         return "".join(f"{line} StartTime={printed(self.starts[name])}\n" for line, name in lines)
 
     def _create(self, given):
