@@ -34,6 +34,10 @@ changed_nodes:
   returned: success
   type: list
   elements: str
+failures:
+  description: For each node that was deleted meanwhile, the C(cause) and the C(remedy).
+  returned: success, and when single nodes failed
+  type: dict
 """
 
 from typing import Any

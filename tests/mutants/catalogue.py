@@ -84,6 +84,8 @@ _BY_PROMISE = {
          ", abandon_if=is_forgotten", "", "slurm/test_forgetting.py"),
         ("a drain is reported before it is saved", f"{HOST}/_slurm/drain.py",
          "if unsaved and request.waits_for_save", "if False", "slurm/test_crashes.py"),
+        ("a deleted node is called drained", f"{HOST}/_slurm/drain.py",
+         "going_on if node.name not in after", "going_on if False", "slurm/test_crashes.py"),
         ("a new slurmctld's nodes count as down", f"{HOST}/_slurm/holds.py",
          "nodes = _registered(slurm)", "nodes = slurm.nodes()", "slurm/test_crashes.py"),
         ("a drain keeps its timer", f"{HOST}/_slurm/drain.py", '["ResumeAfter=-1"] * has_timer', "[]", "slurm"),

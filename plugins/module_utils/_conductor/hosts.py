@@ -242,14 +242,16 @@ class Hosts:
                 self._cluster.markers.pop(name, None)
                 self.result["changed"] = True
 
-    def _change(self, names: list[str], arrived: Callable[[str | None], bool], verb: str) -> None:
+    def _change(self, names: list[str], arrived: Callable[[str], bool], verb: str) -> None:
         """A batch can fail halfway, so each host's own status decides."""
         done = self._shell.attempt("resource", verb, *names)
         self.result["changed"] = True
         seconds = 0 if done.returncode else _SETTLE_SECONDS
-        self.poll(lambda: all(arrived(self._cluster.statuses.get(name)) for name in names), seconds)
+        self.poll(lambda: all(arrived(now) for name in names if (now := self._cluster.statuses.get(name))), seconds)
         for name in names:
-            if not arrived(status := self._cluster.statuses.get(name)):
+            if (status := self._cluster.statuses.get(name)) is None:
+                self._fail(name, GONE)
+            elif not arrived(status):
                 cause = failed(done).cause if done.returncode else f"It is {status} after `egosh resource {verb}`."
                 self._fail(name, failure(cause, f"Fix that and run again, or {verb} it in the console."))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Callable, Iterable, Mapping, Optional
 
 from .._errors import FleetError
-from .._fleet.marking import ASK_OR_ADOPT, Marking
+from .._fleet.marking import ASK_OR_ADOPT, GONE, Marking
 from .._text import failure, some
 from . import hold
 from .api import Api, Object, each
@@ -16,6 +16,7 @@ from .reading import read
 Change = Callable[[Node], Optional[Object]]
 
 _ATTEMPTS = 8
+_OUTDATED = (404, 409)
 CLOSED_BY_ANOTHER = failure("Somebody else cordoned it.", ASK_OR_ADOPT)
 
 
@@ -37,21 +38,26 @@ class Request(Marking):
         return node.opening() if is_ours else None
 
 
-def apply(api: Api, nodes: Mapping[str, Node], change: Change) -> None:
-    """Taints can only be written as a whole list, so each patch names the version that it was planned on."""
+def apply(api: Api, nodes: Mapping[str, Node], change: Change) -> dict[str, dict[str, str]]:
+    """Returns a failure for each node that has left the cluster.
 
-    def conflicts(node: Node) -> bool:
+    Taints can only be written as a whole list, so each patch names the version that it was planned on.
+    """
+
+    def is_outdated(node: Node) -> bool:
         patch = change(node)
         if patch is None:
             return False
         patch.setdefault("metadata", {})["resourceVersion"] = node.found["metadata"]["resourceVersion"]
-        return api.call("PATCH", node.path, patch, also=[404, 409]).status == 409
+        return api.call("PATCH", node.path, patch, also=_OUTDATED).status in _OUTDATED
 
+    gone: dict[str, dict[str, str]] = {}
     for _attempt in range(_ATTEMPTS):
-        outdated = [name for name, lost in zip(nodes, each(conflicts, nodes.values())) if lost]
+        outdated = [name for name, lost in zip(nodes, each(is_outdated, nodes.values())) if lost]
         if not outdated:
-            return
+            return gone
         nodes = read(api, outdated, pods=nodes[outdated[0]].has_pods)
+        gone.update({name: GONE for name in outdated if name not in nodes})
     raise FleetError(f"{some(nodes)} kept changing while we wrote to it.", "Run again.")
 
 

@@ -49,7 +49,7 @@ def run(api: Api, options: Mapping[str, Any], check_mode: bool) -> dict[str, Any
             # No kill may leave a keeper on an open node, or an unproven one with neither that nor our taint.
             kept = [name for name in patches if nodes[name].may_have_keeper]
             keeper.dismiss(api, kept if opens else ())
-            cordon.apply(api, nodes, unless_lost)
+            failures.update(cordon.apply(api, nodes, unless_lost))
             keeper.dismiss(api, () if opens else [name for name in kept if name not in failures])
     nodes = {name: node for name, node in nodes.items() if name not in failures}
     patches = {name: patch for name, patch in patches.items() if name in nodes}

@@ -9,7 +9,7 @@ from typing import Any, Container, Iterable
 from .._errors import FleetError, raise_failures, still_naming
 from .._fleet.budget import Budget
 from .._fleet.marker import intent_of
-from .._fleet.marking import Marking
+from .._fleet.marking import GONE, Marking
 from .._fleet.member import describe_jobs
 from .._lock import Lock
 from .._text import some
@@ -137,12 +137,13 @@ def run(slurm: Slurm, lock: Lock, request: Request, check_mode: bool) -> dict[st
         # Its drain, or its opening, takes the place of a booking.
         planned.vouched += booking.cancel(slurm, (node for node in going_on if node.name not in planned.failures))
         ended = _ended(slurm, [current[name] for name in applied.down], restarts) if restarts else {}
-    if save and (unsaved := [name for name in unsaved if name not in planned.failures]):
+    if save and (unsaved := [name for name in unsaved if name in after and name not in planned.failures]):
         save.wait(after[name].reason for name in unsaved)
         with still_naming(ended):
             after = slurm.nodes()
         still_here = (after[name] for name in unsaved if name in after)
         planned.failures.update({node.name: OPENED for node in still_here if not (node.closed or node.proving)})
+    planned.failures.update({node.name: GONE for node in going_on if node.name not in after})
     return _result(planned, before, after, request, ended)
 
 
@@ -175,9 +176,9 @@ def _apply(
     unproven.note({**planned.drain, **dict.fromkeys([*planned.resume, *planned.vouched], "")}, nodes)
     slurm.update(planned.resume, "RESUME")
     # Slurm calls a resumed node unresponsive until it next answers a ping.
-    after = slurm.poll(lambda nodes: all(nodes[name].responding for name in planned.resume), 15)
-    ignored = [name for name in planned.changed if after[name].closed == (request.state == "resumed")]
-    if ignored:
+    after = slurm.poll(lambda nodes: all(nodes[name].responding for name in planned.resume if name in nodes), 15)
+    still_here = (after[name] for name in planned.changed if name in after)
+    if ignored := [node.name for node in still_here if node.closed == (request.state == "resumed")]:
         raise FleetError(f"{some(ignored)} did not stay {request.state}.", "See who changed it in slurmctld's log.")
     return planned, after
 

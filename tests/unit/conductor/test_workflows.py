@@ -373,6 +373,19 @@ def test_a_host_that_somebody_opens_or_removes_during_the_wait_is_left_out(site,
     assert site.writes() == ["egosh resource close gpu01"]
 
 
+@pytest.mark.parametrize(("workflow", "command"), [("drain", "close"), ("resume", "open")])
+def test_a_host_that_is_removed_just_after_its_change_is_left_out(site, play, workflow, command):
+    def remove_it(_command):
+        if f"egosh resource {command} gpu01" in site.state["log"]:
+            site.change_host("gpu01", listed=False)
+
+    if workflow == "resume":
+        play("drain", "gpu01")
+    site.before_egosh = remove_it
+    run = play(workflow, "gpu01")
+    assert (run.outcomes, "It has left the cluster" in run.said) == ({"gpu01": "left out"}, True)
+
+
 def test_a_host_that_lingers_is_tried_again_and_keeps_its_marker_until_it_is_gone(site, play):
     site.change_host("gpu01", lingers=2)
     site.change_host("gpu02", lingers=99)

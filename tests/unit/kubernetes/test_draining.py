@@ -3,7 +3,7 @@
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.action import kubernetes_drain
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError, despite_failures
-from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes import membership, notes
+from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes import labels, membership, notes
 from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes.hold import MARKER
 from ansible_collections.gpufleet.cluster.plugins.module_utils._kubernetes.reading import read
 from standins.action import Action
@@ -75,6 +75,30 @@ def test_a_marker_changes_only_if_it_is_the_one_that_was_read(api, state, moment
     api.meanwhile = mark_it
     result = api.change(state=state, markers={"n1": {"text": "gpufleet/1 joining: me", "expected": MINE}})
     assert (THEIRS in result["failures"]["n1"]["cause"], api.node().marker, result["changed"]) == (True, THEIRS, False)
+
+
+@pytest.mark.parametrize("state", ["drained", "resumed"])
+@pytest.mark.parametrize("conflicts_first", [False, True])
+def test_a_node_that_is_deleted_as_it_is_changed_is_left_out(api, state, conflicts_first):
+    def delete_it(request):
+        if request == f"PATCH {NODES}/n1" and conflicts_first:
+            api.patch(f"{NODES}/n1", {})
+            api.meanwhile = lambda _request: api.objects.pop(f"{NODES}/n1", None)
+        elif request == f"PATCH {NODES}/n1":
+            del api.objects[f"{NODES}/n1"]
+
+    if state == "resumed":
+        api.change()
+    api.meanwhile = delete_it
+    result = api.change(state=state, evict=False)
+    assert (result["failures"]["n1"]["found"], result["changed_nodes"]) == ("gone", [])
+
+
+def test_a_node_that_is_deleted_as_it_is_labelled_is_left_out(api):
+    api.add_node("n2")
+    api.meanwhile = lambda request: request == f"PATCH {NODES}/n1" and api.objects.pop(f"{NODES}/n1")
+    result = despite_failures(lambda: labels.publish(api, {"n1": ["fp8"], "n2": ["fp8"]}, False))
+    assert (result["changed_nodes"], result["failures"]["n1"]["found"]) == (["n2"], "gone")
 
 
 def test_an_unproven_node_that_is_stripped_of_our_taints_is_noticed_with_what_got_on(api):

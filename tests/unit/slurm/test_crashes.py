@@ -90,6 +90,20 @@ def test_a_crash_before_the_save_fails_the_node(slurm):
     assert "slurmctld crashed" in slurm.change()["failures"]["n1"]["cause"]
 
 
+def test_a_node_that_is_deleted_before_the_save_is_not_called_drained(slurm):
+    slurm.asleep = lambda: slurm.machines.pop("n1", None)
+    result = slurm.change()
+    assert (result["failures"]["n1"]["found"], result["changed_nodes"]) == ("gone", [])
+
+
+@pytest.mark.parametrize("state", ["drained", "resumed"])
+def test_a_node_that_is_deleted_just_after_its_change_is_left_out(slurm, state):
+    slurm.update(["n1"] * (state == "resumed"), "DRAIN", "gpufleet/1 drained: me")
+    slurm.commands.clear()
+    slurm.meanwhile = lambda _command: "State=" in "".join(slurm.commands) and slurm.machines.pop("n1", None)
+    assert slurm.change(state)["failures"]["n1"]["found"] == "gone"
+
+
 def test_a_job_that_force_ended_is_named_although_slurmctld_dies_before_the_save(slurm):
     def refuse(_command):
         raise FleetError("slurmctld does not answer.")
