@@ -76,6 +76,9 @@ class Site(Machines, action.Action):
             power = [flag for flag in node.flags if flag.startswith("POWER")]
             node.flags = {"DRAIN": ["DRAIN", *power], "RESUME": power}.get(state, node.flags)
 
+    def resume(self, names):
+        self.update(names, "RESUME")
+
     def run(self, program, *arguments):
         given = dict(word.split("=", 1) for word in arguments if "=" in word)
         if arguments[0] == "create":
@@ -174,9 +177,6 @@ class Site(Machines, action.Action):
     def add(self, count, **given):
         self.survey("add", group="gpu", count=count, **given)
         return self.step("provision")
-
-    def open(self, names):
-        self.update(names, "RESUME")
 
     def kill_when(self, condition):
         def meanwhile(module):

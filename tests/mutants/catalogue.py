@@ -88,6 +88,8 @@ _BY_PROMISE = {
          "going_on if node.name not in after", "going_on if False", "slurm/test_crashes.py"),
         ("a new slurmctld's nodes count as down", f"{HOST}/_slurm/holds.py",
          "nodes = _registered(slurm)", "nodes = slurm.nodes()", "slurm/test_crashes.py"),
+        ("an opened node keeps our marker", f"{HOST}/_slurm/client.py",
+         ', "RESUME", parse.NO_REASON', ', "RESUME"', "slurm/test_holding.py"),
         ("a drain keeps its timer", f"{HOST}/_slurm/drain.py", '["ResumeAfter=-1"] * has_timer', "[]", "slurm"),
         ("other GPUs than the advertised ones pass", f"{ENGINE}/gate.py",
          "advertised.checks(run, node)", "[]", "fleet"),

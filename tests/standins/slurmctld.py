@@ -143,7 +143,8 @@ class Controller(Slurm):
                 self._end_jobs(name)
             # A drain on top of a drain keeps its timer.
             node.has_timer = node.has_timer and state in node.state and "ResumeAfter" not in given
-            node.reason = given.get("Reason", "")
+            # As 23.11 to 25.11 do without accounting, even at RESUME.
+            node.reason = given.get("Reason", node.reason)
             if state == "RESUME":
                 node.state = [node.state[0].replace("DOWN", "IDLE"), *(f for f in node.state[1:] if f != "DRAIN")]
             elif state == "DOWN":

@@ -144,6 +144,10 @@ class Slurm:
     def update(self, names: Iterable[str], state: str, reason: str | None = None) -> None:
         self.configure(names, f"State={state}", *([f"Reason={reason}"] if reason else []))
 
+    def resume(self, names: Iterable[str]) -> None:
+        """Without accounting, 23.11 to 25.11 keep a reason until the next job. A later drain would inherit ours."""
+        self.update(names, "RESUME", parse.NO_REASON)
+
     def configure(self, names: Iterable[str], *settings: str) -> None:
         for batch in _batches(names):
             self.run("scontrol", "update", f"NodeName={','.join(batch)}", *settings)

@@ -174,7 +174,7 @@ def _apply(
         _refuse_to_end_jobs(pick(slurm.nodes(), planned.down))
     _update(slurm, planned.down, "DOWN", [])
     unproven.note({**planned.drain, **dict.fromkeys([*planned.resume, *planned.vouched], "")}, nodes)
-    slurm.update(planned.resume, "RESUME")
+    slurm.resume(planned.resume)
     # Slurm calls a resumed node unresponsive until it next answers a ping.
     after = slurm.poll(lambda nodes: all(nodes[name].responding for name in planned.resume if name in nodes), 15)
     still_here = (after[name] for name in planned.changed if name in after)

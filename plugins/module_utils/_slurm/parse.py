@@ -8,6 +8,9 @@ from typing import Callable
 
 from .model import Node
 
+# scontrol cannot empty a reason. This is how sinfo prints an empty one, and so what NHC takes for that.
+NO_REASON = "none"
+
 _FREE_TEXT = re.compile(r"^ {1,3}(?:Reason|Comment|Extra)=", re.MULTILINE)
 _COMMENT = re.compile(r"^ {1,3}(?:Comment|Extra)=", re.MULTILINE)
 _RECORD = re.compile(r"(?:\A|\n\n)(?=NodeName=\S+ .*\n {1,3}\w+=)")
@@ -50,18 +53,24 @@ def natural(name: str) -> str:
     return re.sub(r"\d+", lambda digits: digits.group().zfill(20), name)
 
 
+def _reason(record: str, is_closed: bool) -> str:
+    """Slurm adds its own to one that it finds, or keeps that. So on a closed node, even NO_REASON is somebody's."""
+    found = _REASON.search(_COMMENT.split(record)[0])
+    text = " ".join(_REASON_STAMP.sub("", found.group(1)).split()) if found else ""
+    return "" if text == NO_REASON and not is_closed else re.sub(f"^{NO_REASON} : ", "", text)
+
+
 def _node(record: str) -> Node | None:
     # What people typed can look like any field, and comes after all that we read.
     values = fields(_FREE_TEXT.split(record)[0])
     if "State" not in values:
         return None
     base, *flags = values["State"].split("+")
-    reason = _REASON.search(_COMMENT.split(record)[0])
     return Node(
         name=values["NodeName"],
         base=base.rstrip("*"),
         flags=[*flags, "NOT_RESPONDING"] if base.endswith("*") else flags,
-        reason=" ".join(_REASON_STAMP.sub("", reason.group(1)).split()) if reason else "",
+        reason=_reason(record, is_closed=bool({"DOWN", "DRAIN", "FAIL"} & {base.rstrip("*"), *flags})),
         partitions=split(values.get("Partitions", "")),
         features=split(values.get("AvailableFeatures", "")),
         active_features=split(values.get("ActiveFeatures", "")),

@@ -92,7 +92,7 @@ class Prover:
             with self._lock.held(f"reserving {some(names, 3)}"):
                 ready = self._reserve(names)
                 if not self._rivals:  # Else each round undrains its nodes, once its jobs are first in the queue.
-                    self._slurm.update(ready, "RESUME")
+                    self._slurm.resume(ready)
             self._smoke(ready, smoke)
             if across and self._standing(ready):
                 self._accept(self._standing(ready), across, acceptance)
@@ -215,7 +215,7 @@ class Prover:
             blockers.queue(self._slurm, self._reservation, self._rivals, len(names))
             with self._lock.held(f"undraining {some(names, 3)} for the smoke job"):
                 fit = [node.name for node in self._held(names) if not self._obstacle(node)]
-                self._slurm.update(fit, "RESUME")
+                self._slurm.resume(fit)
             yield
             # Slurm tells of a failed epilog only by draining the node, so ours must come later.
             reservation.wait_for_cleanup(self._slurm, names)

@@ -13,6 +13,12 @@ def test_a_timer_is_cleared_when_we_take_a_drain_over(cluster):
     assert "(taken over from: NHC)" in cluster.reason("gpu03")
 
 
+def test_a_node_that_we_open_has_no_note_for_nhc_to_keep(cluster):
+    cluster.play("drain_nodes", fleet_nodes="gpu03")
+    cluster.play("resume_nodes", fleet_nodes="gpu03")
+    assert cluster.sh("ctl", "sinfo -o '%t %E' -hn gpu03").split() == ["idle", "none"]
+
+
 def test_a_faulty_node_that_something_opens_is_noticed_with_its_job(cluster):
     cluster.set_gpu_faults("gpu03", "ecc")
     cluster.play("health_sweep", succeeds=False, fleet_nodes="gpu03", fleet_sweep_drain=True)

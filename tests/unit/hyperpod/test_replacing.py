@@ -32,7 +32,7 @@ class Reopening(Site):
 
     def is_settled(self, node):
         if node.status == "Pending" and (name := self._recovering.pop(node, None)):
-            self.open([name])
+            self.resume([name])
             self.on_arrival(name)
         return True
 
@@ -153,7 +153,7 @@ def test_a_kill_after_any_call_is_finished_with_one_replacement(pod, monkeypatch
         site.wait(calls % 3 * 10)
         (name,) = repair(site, given)
         assert (sent(server), node.status, closed(site)) == ([old], "Running", {name: HELD})
-        site.open([name])
+        site.resume([name])
         if not was_killed:
             break
     assert calls > 10
@@ -214,7 +214,7 @@ def test_the_nodes_are_read_again_after_an_update_has_held_the_request_up(pod, o
 
     def meanwhile(module):
         if next(reads) == 5:
-            site.open([opened])
+            site.resume([opened])
             site.occupy(busy)
             server.cluster.held = False
 
@@ -308,7 +308,7 @@ def test_a_successor_that_failed_its_checks_is_replaced_by_name_and_not_by_its_p
 def test_a_tag_that_is_left_over_does_not_stop_a_later_replacement(pod):
     site, server = pod()
     old = server.ids()[0]
-    site.open(repair(site, FIRST))
+    site.resume(repair(site, FIRST))
     server.denied.add("DeleteTags")
     assert "stay until the next repair" in site.step("open", [FIRST])["notes"][0]
     server.denied.clear()

@@ -203,7 +203,7 @@ def test_what_happens_during_a_cluster_update_is_seen_before_the_delete(pod):
 
     def meanwhile(module):
         site.meanwhile = lambda module: None
-        site.open([FIRST])
+        site.resume([FIRST])
         site.occupy(SECOND)
         site.update([THIRD], "DRAIN", "Action:Replace")
 
@@ -264,7 +264,7 @@ def test_new_nodes_are_closed_before_they_run_and_become_hosts(pod, continuous):
     assert [name for name, node in site.slurm.items() if node.intent == "joining"] == [FIFTH, SIXTH]
     assert [(host["name"], host["address"]) for host in result["hosts"]] == [(FIFTH, "10.1.0.16"), (SIXTH, "10.1.0.17")]
     assert server.cluster.tags == {}
-    site.open([FIFTH, SIXTH])
+    site.resume([FIFTH, SIXTH])
     server.log.clear()
     again = site.add(6)
     assert (again["provisioned"], again["changed"]) == ([], False)
@@ -331,7 +331,7 @@ def test_a_job_that_got_on_is_listed_and_its_node_waits_for_the_next_run(pod):
     assert [(job["id"], job["user"]) for job in result["intruders"][FIFTH]] == [("7", "bob")]
     assert result["shortfall"].startswith(f"{FIFTH} stays closed")
     assert result["occupied"] == [FIFTH]
-    site.open([SIXTH])
+    site.resume([SIXTH])
     site.slurm[FIFTH].jobs.clear()
     assert site.add(6)["provisioned"] == [FIFTH]
 
@@ -341,7 +341,7 @@ def test_a_node_that_hyperpod_opens_again_while_it_starts_is_closed_again(pod):
 
     def reopen_once(module):
         if FIFTH in site.slurm and site.slurm[FIFTH].closed:
-            site.open([FIFTH])
+            site.resume([FIFTH])
             site.meanwhile = lambda module: None
 
     site.meanwhile = reopen_once
@@ -367,7 +367,7 @@ def test_with_too_little_capacity_the_rest_go_on_and_a_late_node_is_proven_alone
     result = site.add(6, hyperpod_timeout=60)
     assert (result["provisioned"], TAG in server.cluster.tags) == ([FIFTH], True)
     assert "Run again to close and prove" in result["shortfall"]
-    site.open([FIFTH])
+    site.resume([FIFTH])
     site.capacity = 1
     site.wait()
     assert (site.add(6)["provisioned"], site.slurm[FIFTH].open, server.cluster.tags) == ([SIXTH], True, {})

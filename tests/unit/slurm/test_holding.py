@@ -107,6 +107,26 @@ def test_a_faulty_node_that_something_else_opens_is_noticed_until_we_open_it(slu
     assert not holds.read(slurm)["n1"].as_member().lifted
 
 
+@pytest.mark.parametrize(
+    ("state", "appended", "is_foreign"),
+    [
+        (["IDLE", "DRAIN"], "", True),
+        (["DOWN"], "", True),
+        (["DOWN"], " : Duplicate jobid", True),
+        (["DOWN", "NOT_RESPONDING"], " : Not responding", False),
+        (["UNKNOWN", "NOT_RESPONDING"], "", False),
+    ],
+)
+def test_what_later_closes_a_node_that_we_opened_is_not_taken_for_us(slurm, state, appended, is_foreign):
+    """Slurm and NHC keep the reason that they find."""
+    change(slurm)
+    change(slurm, "resumed")
+    slurm.machines["n1"].state = state
+    slurm.machines["n1"].reason += appended
+    found = slurm.nodes()["n1"]
+    assert (found.intent, found.foreign) == (None, is_foreign)
+
+
 @pytest.mark.parametrize("state", ["drained", "resumed"])
 @pytest.mark.parametrize("found", [REMOVING, "NHC: no /scratch", "gpufleet/1 drained: ann: fan"])
 def test_a_marker_changes_only_if_it_is_the_one_that_was_read(slurm, state, found):
