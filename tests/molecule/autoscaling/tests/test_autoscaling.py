@@ -48,6 +48,7 @@ def adapter_pods(lab):
     return {
         pod["metadata"]["name"]
         for pod in lab.get("pods", "--namespace=monitoring", "--selector=app=prometheus-adapter")
+        if "deletionTimestamp" not in pod["metadata"]  # One that has stopped is still listed for a moment.
     }
 
 
