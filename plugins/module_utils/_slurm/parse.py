@@ -53,11 +53,11 @@ def natural(name: str) -> str:
     return re.sub(r"\d+", lambda digits: digits.group().zfill(20), name)
 
 
-def _reason(record: str, is_closed: bool) -> str:
+def _reason(record: str, is_down_or_closed: bool) -> str:
     """Slurm adds its own to one that it finds, or keeps that. So on a closed node, even NO_REASON is somebody's."""
     found = _REASON.search(_COMMENT.split(record)[0])
     text = " ".join(_REASON_STAMP.sub("", found.group(1)).split()) if found else ""
-    return "" if text == NO_REASON and not is_closed else re.sub(f"^{NO_REASON} : ", "", text)
+    return "" if text == NO_REASON and not is_down_or_closed else re.sub(f"^{NO_REASON} : ", "", text)
 
 
 def _node(record: str) -> Node | None:
@@ -70,7 +70,7 @@ def _node(record: str) -> Node | None:
         name=values["NodeName"],
         base=base.rstrip("*"),
         flags=[*flags, "NOT_RESPONDING"] if base.endswith("*") else flags,
-        reason=_reason(record, is_closed=bool({"DOWN", "DRAIN", "FAIL"} & {base.rstrip("*"), *flags})),
+        reason=_reason(record, is_down_or_closed=bool({"DOWN", "DRAIN", "FAIL"} & {base.rstrip("*"), *flags})),
         partitions=split(values.get("Partitions", "")),
         features=split(values.get("AvailableFeatures", "")),
         active_features=split(values.get("ActiveFeatures", "")),
