@@ -2,25 +2,50 @@
 
 from __future__ import annotations
 
+import time
 from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ..module_utils._errors import still_naming
+from ..module_utils._errors import despite_failures, raise_failures, still_naming
 from ..plugin_utils import _duration, _hostlist
 from ..plugin_utils._action import FleetAction, operator
-from ..plugin_utils._waiting import require_empty, wait_until_empty
+from ..plugin_utils._waiting import require_empty, show_progress, wait_until_empty
+
+_PROGRESS_SECONDS = 60
 
 
 class ActionModule(FleetAction):
     def act(self, options: dict[str, Any]) -> dict[str, Any]:
         names = _hostlist.typed(options.get("nodes") or [])
         seconds = _duration.seconds(options.get("timeout", 3600), "timeout")
-        result = self.require("slurm_drain", {"actor": operator(self.task_vars), **options, "nodes": names})
-        waits = boolean(options.get("wait", True)) and options.get("state") != "resumed" and not self._task.check_mode
+        options = {"actor": operator(self.task_vars), **options, "nodes": names}
+        waits = boolean(options.get("wait", True)) and not self._task.check_mode
+        if options.get("state") == "resumed":
+            return _resume(self, options, seconds if waits else 0)
+        result = self.require("slurm_drain", options)
         if waits and result["busy"]:
             with still_naming(result["disturbed"]):
                 found = wait_until_empty(self, "slurm_wait", {"nodes": names, "prefix": options.get("prefix")}, seconds)
             result.update(found, changed=result["changed"])
             require_empty(result, seconds)
         return result
+
+
+def _resume(action: FleetAction, options: dict[str, Any], seconds: int) -> dict[str, Any]:
+    """A node that Slurm's health check has failed lately is tried again once that has had its next turn."""
+    result = despite_failures(lambda: action.require("slurm_drain", options))
+    doubts = {name: left for name, left in result.pop("doubts", {}).items() if left <= seconds}
+    if doubts:
+        for left in range(max(doubts.values()), 0, -_PROGRESS_SECONDS):
+            show_progress(dict.fromkeys(doubts, "Slurm's health check, which may still fail it"), left)
+            time.sleep(min(left, _PROGRESS_SECONDS))
+        later = despite_failures(lambda: action.require("slurm_drain", {**options, "nodes": list(doubts)}))
+        others = {name: why for name, why in result["failures"].items() if name not in doubts}
+        result.update(
+            changed=result["changed"] or later["changed"],
+            changed_nodes=result["changed_nodes"] + later["changed_nodes"],
+            failures={**others, **later["failures"]},
+            diff={side: text + later["diff"][side] for side, text in result["diff"].items()},
+        )
+    return raise_failures(result)

@@ -31,12 +31,15 @@ options:
     description:
       - V(drained) lets running jobs finish and starts no new one.
       - V(down) drains first, and refuses a busy node unless O(force) is set.
-      - V(resumed) opens nodes that carry our marker, with no health check. The C(resume_nodes) playbook has one.
+      - V(resumed) opens nodes that carry our marker, with no check of ours. The C(resume_nodes) playbook has those.
+        A node that Slurm's C(HealthCheckProgram) has failed lately opens only if that does not fail it again.
     type: str
     choices: [drained, down, resumed]
     default: drained
   wait:
-    description: Wait until the nodes are empty, and show the jobs that are left every 20 seconds.
+    description:
+      - Wait until the nodes are empty, and show the jobs that are left every 20 seconds.
+      - With O(state=resumed), wait for the next turn of C(HealthCheckProgram), rather than fail a node that it failed.
     type: bool
     default: true
   wait_for_save:

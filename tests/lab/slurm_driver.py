@@ -18,7 +18,8 @@ class SlurmCluster(Cluster):
     def nodes(self):
         """Each node's state and reason, straight from sinfo."""
         listing = self.sh("ctl", "sinfo -ahN -O 'NodeList:0|,StateComplete:0|,Reason:0'")
-        return {name: (state, reason) for name, state, reason in (line.split("|", 2) for line in listing.splitlines())}
+        rows = (line.rstrip().split("|", 2) for line in listing.splitlines())
+        return {name: (state, reason) for name, state, reason in rows}
 
     def is_open(self, name):
         return not re.search("drain|down|maint|unknown", self.nodes().get(name, ("down",))[0])

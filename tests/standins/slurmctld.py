@@ -4,6 +4,7 @@ import copy
 import shutil
 import subprocess
 import tempfile
+import time
 import weakref
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -18,6 +19,7 @@ from .listings import slurm as listings
 class Node:
     state: list = field(default_factory=lambda: ["IDLE"])
     reason: str = ""
+    stamp: str = listings.STAMP
     has_timer: bool = False
     comment: str = ""
 
@@ -110,6 +112,7 @@ class Controller(Slurm):
     def _listing_of_node(self, *names):
         def record(name, node):
             text = listings.node(name, state="+".join(node.state), reason=node.reason).rstrip("\n")
+            text = text.replace(f"@{listings.STAMP}]", f"@{node.stamp}]")
             text = (
                 text.replace("ResumeAfterTime=None", "ResumeAfterTime=2027-01-01T00:00:00") if node.has_timer else text
             )
@@ -144,7 +147,8 @@ class Controller(Slurm):
             # A drain on top of a drain keeps its timer.
             node.has_timer = node.has_timer and state in node.state and "ResumeAfter" not in given
             # As 23.11 to 25.11 do without accounting, even at RESUME.
-            node.reason = given.get("Reason", node.reason)
+            if "Reason" in given:
+                node.reason, node.stamp = given["Reason"], time.strftime("%FT%T", time.localtime(time.time()))
             if state == "RESUME":
                 node.state = [node.state[0].replace("DOWN", "IDLE"), *(f for f in node.state[1:] if f != "DRAIN")]
             elif state == "DOWN":

@@ -11,6 +11,7 @@ from typing import Callable, Iterable, Iterator, Mapping
 from .. import _systemd
 from .._commands import run, search_path
 from .._errors import FleetError
+from .._fleet.marker import intent_of
 from .._polling import Ending, Polling
 from . import parse
 from .model import BOOKING_PREFIX, QUEUED, Job, Node, Reservation, epoch
@@ -141,8 +142,9 @@ class Slurm:
                 break
         return nodes
 
-    def update(self, names: Iterable[str], state: str, reason: str | None = None) -> None:
-        self.configure(names, f"State={state}", *([f"Reason={reason}"] if reason else []))
+    def update(self, names: Iterable[str], state: str, reason: str = "", *settings: str, seals: bool = True) -> None:
+        seal = parse.SEAL if seals and intent_of(reason) else ""
+        self.configure(names, f"State={state}", *[f"Reason={reason}{seal}"] * bool(reason), *settings)
 
     def resume(self, names: Iterable[str]) -> None:
         """Without accounting, 23.11 to 25.11 keep a reason until the next job. A later drain would inherit ours."""

@@ -13,7 +13,7 @@ from .._fleet.marking import GONE, Marking
 from .._fleet.member import describe_jobs
 from .._lock import Lock
 from .._text import some
-from . import booking, holds, reservation, unproven
+from . import booking, health_check, holds, reservation, unproven
 from .client import Slurm
 from .model import POWERING_UP, Node, pick
 from .refusals import closed_by_another, invalid_registration, recovering
@@ -62,6 +62,8 @@ class Plan:
     # Open already, and no longer to be counted as unproven.
     vouched: list[str] = field(default_factory=list)
     failures: dict[str, dict[str, str]] = field(default_factory=dict)
+    # Those that are not opened for the health check's sake, with the seconds after which one may try again.
+    doubts: dict[str, int] = field(default_factory=dict)
 
     @property
     def changed(self) -> list[str]:
@@ -133,7 +135,7 @@ def run(slurm: Slurm, lock: Lock, request: Request, check_mode: bool) -> dict[st
         current = reservation.take_back(slurm, before, going_on, request.marking.actor)
         restarts = slurm.restarts() if request.force and any(node.jobs for node in going_on) else {}
         applied, after = _apply(slurm, current, request, planned.failures) if planned.changed else (planned, current)
-        planned.failures = applied.failures
+        planned.failures, planned.doubts = applied.failures, applied.doubts
         # Its drain, or its opening, takes the place of a booking.
         planned.vouched += booking.cancel(slurm, (node for node in going_on if node.name not in planned.failures))
         ended = _ended(slurm, [current[name] for name in applied.down], restarts) if restarts else {}
@@ -156,6 +158,10 @@ def _apply(
     slurm: Slurm, nodes: dict[str, Node], request: Request, failures: dict[str, dict[str, str]]
 ) -> tuple[Plan, dict[str, Node]]:
     planned = plan(nodes, request, failures)
+    doubts = health_check.doubts(slurm, (nodes[name] for name in planned.changed))
+    if not request.marking.take_over and (held := {name: doubts[name] for name in planned.resume if name in doubts}):
+        planned.resume, planned.doubts = [name for name in planned.resume if name not in held], held
+        planned.failures.update(health_check.refusals(slurm, held))
     # The scheduler could give such a node a job between our reading and our drain.
     sleepers = [name for name in planned.drain if nodes[name].asleep and not nodes[name].closed]
     fence = reservation.create(slurm, sleepers, "root") if sleepers and not request.force else ""
@@ -165,14 +171,14 @@ def _apply(
                 planned.failures[node.name] = node.wont_hold
                 del planned.drain[node.name]
                 planned.down.pop(node.name, None)
-        _update(slurm, planned.drain, "DRAIN", [name for name in planned.drain if nodes[name].has_timer])
+        _update(slurm, planned.drain, "DRAIN", [name for name in planned.drain if nodes[name].has_timer], doubts)
     finally:
         if fence:
             slurm.run("scontrol", "delete", f"ReservationName={fence}")
     if planned.down and not request.force:
         # Only now is it certain that no job slips in.
         _refuse_to_end_jobs(pick(slurm.nodes(), planned.down))
-    _update(slurm, planned.down, "DOWN", [])
+    _update(slurm, planned.down, "DOWN", [], doubts)
     unproven.note({**planned.drain, **dict.fromkeys([*planned.resume, *planned.vouched], "")}, nodes)
     slurm.resume(planned.resume)
     # Slurm calls a resumed node unresponsive until it next answers a ping.
@@ -183,12 +189,12 @@ def _apply(
     return planned, after
 
 
-def _update(slurm: Slurm, reasons: dict[str, str], state: str, timed: Container[str]) -> None:
+def _update(slurm: Slurm, reasons: dict[str, str], state: str, timed: Container[str], doubted: Container[str]) -> None:
     alike = defaultdict(list)
     for name, reason in reasons.items():
-        alike[reason, name in timed].append(name)
-    for (reason, has_timer), names in alike.items():
-        slurm.configure(names, f"State={state}", f"Reason={reason}", *["ResumeAfter=-1"] * has_timer)
+        alike[reason, name in timed, name in doubted].append(name)
+    for (reason, has_timer, is_doubted), names in alike.items():
+        slurm.update(names, state, reason, *["ResumeAfter=-1"] * has_timer, seals=not is_doubted)
 
 
 def _ended(slurm: Slurm, downed: list[Node], restarts: dict[str, str]) -> dict[str, list[dict[str, str]]]:
@@ -226,7 +232,7 @@ def _result(
         "failures": planned.failures,
         "diff": {"before": "".join(old.values()), "after": "".join(new.values())},
     }
-    return raise_failures(result)
+    return raise_failures({**result, "doubts": planned.doubts} if planned.doubts else result)
 
 
 def _line(name: str, state: str, reason: str) -> str:

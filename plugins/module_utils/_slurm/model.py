@@ -66,6 +66,8 @@ class Node:
     base: str = "IDLE"
     flags: list[str] = field(default_factory=list)
     reason: str = ""
+    # When its marker was written, if that has no seal. See health_check.
+    drained_again: int = 0
     partitions: list[str] = field(default_factory=list)
     features: list[str] = field(default_factory=list)
     active_features: list[str] = field(default_factory=list)

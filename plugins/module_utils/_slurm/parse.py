@@ -6,16 +6,19 @@ import re
 from collections import Counter
 from typing import Callable
 
-from .model import Node
+from .model import Node, epoch
 
 # scontrol cannot empty a reason. This is how sinfo prints an empty one, and so what NHC takes for that.
 NO_REASON = "none"
+# It ends each marker that we write, and is lost when something splits the reason into words and writes those back.
+SEAL = " "
 
 _FREE_TEXT = re.compile(r"^ {1,3}(?:Reason|Comment|Extra)=", re.MULTILINE)
 _COMMENT = re.compile(r"^ {1,3}(?:Comment|Extra)=", re.MULTILINE)
 _RECORD = re.compile(r"(?:\A|\n\n)(?=NodeName=\S+ .*\n {1,3}\w+=)")
 _REASON = re.compile(r"^ {1,3}Reason=(.*(?:\n {4,}\S.*)*)", re.MULTILINE)
 _REASON_STAMP = re.compile(r" \[[^\[\]@]*@[^\[\]]*\]$", re.MULTILINE)
+_UNSEALED = re.compile(r"^ {1,3}Reason=gpufleet/(?:\S+ )+\[[^\[\]@]*@([\dT:-]{19})\]$", re.MULTILINE)
 _TOPOLOGY = re.compile(r"^ {1,3}Topology=(\S+)$", re.MULTILINE)
 _UNSET = ("(null)", "N/A")
 
@@ -66,11 +69,13 @@ def _node(record: str) -> Node | None:
     if "State" not in values:
         return None
     base, *flags = values["State"].split("+")
+    unsealed = _UNSEALED.search(_COMMENT.split(record)[0])
     return Node(
         name=values["NodeName"],
         base=base.rstrip("*"),
         flags=[*flags, "NOT_RESPONDING"] if base.endswith("*") else flags,
         reason=_reason(record, is_down_or_closed=bool({"DOWN", "DRAIN", "FAIL"} & {base.rstrip("*"), *flags})),
+        drained_again=epoch(unsealed[1]) if unsealed else 0,
         partitions=split(values.get("Partitions", "")),
         features=split(values.get("AvailableFeatures", "")),
         active_features=split(values.get("ActiveFeatures", "")),

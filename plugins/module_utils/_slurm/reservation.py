@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import uuid
-from typing import Iterable, Mapping
+from typing import Container, Iterable, Mapping
 
 from .._fleet.marker import format_marker
 from .client import Slurm
@@ -36,10 +36,11 @@ def held_by(name: str, nodes: Mapping[str, Node]) -> list[Node]:
     return [node for node in nodes.values() if any(item.name == name for item in node.reservations)]
 
 
-def close(slurm: Slurm, held: list[Node], marker: str) -> None:
+def close(slurm: Slurm, held: list[Node], marker: str, doubted: Container[str]) -> None:
     # The only jobs there were ours, so a drain that one of them caused is ours too.
     ours = [node.name for node in held if node.failed_a_job or not (node.closed or node.foreign)]
-    slurm.update(ours, "DRAIN", marker)
+    slurm.update([name for name in ours if name not in doubted], "DRAIN", marker)
+    slurm.update([name for name in ours if name in doubted], "DRAIN", marker, seals=False)
     for node in held:
         if node.foreign and not (node.closed or node.recovering):
             slurm.update([node.name], "DRAIN", node.reason)
@@ -47,7 +48,8 @@ def close(slurm: Slurm, held: list[Node], marker: str) -> None:
 
 def dissolve(slurm: Slurm, nodes: Mapping[str, Node], name: str, marker: str) -> None:
     """Drain the reservation's nodes before it goes, so that they are closed at every moment."""
-    close(slurm, held_by(name, nodes), marker)
+    # Only the run that undrained them knew whether the health check had failed them.
+    close(slurm, held_by(name, nodes), marker, doubted=nodes)
     delete(slurm, nodes, name)
 
 

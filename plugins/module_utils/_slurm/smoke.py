@@ -17,7 +17,7 @@ from .._speed.acceptance import Acceptance
 from .._speed.measurement import Measurement
 from .._speed.trial import Trial
 from .._text import failure, some
-from . import blockers, intruders, reservation, speeds, topology, unproven
+from . import blockers, health_check, intruders, reservation, speeds, topology, unproven
 from .client import Slurm
 from .model import RESERVATION_PREFIX, Node
 from .refusals import closed_by_another, invalid_registration
@@ -47,6 +47,7 @@ class Prover:
         self._rivals: list[str] = []
         self._nodes: dict[str, Node] = {}
         self._failures: dict[str, dict[str, str]] = {}
+        self._doubted: set[str] = set()
         self._details: dict[str, str] = {}
         self._speeds: dict[str, Measurement] = {}
         self._found: dict[str, Any] = {"speeds": self._speeds, "known_speeds": {}, "links": {}}
@@ -116,6 +117,7 @@ class Prover:
         self._failures.update(lost)
         if ready := self._standing(names):
             unproven.note(dict.fromkeys(ready, self._marker), self._nodes)
+            self._doubted.update(health_check.doubts(self._slurm, (self._nodes[name] for name in ready)))
             self._rivals = blockers.rivals(self._slurm, [self._nodes[name] for name in ready])
             self._watch.begin()
             self._reservation = reservation.create(self._slurm, ready, self._user)
@@ -221,7 +223,8 @@ class Prover:
             reservation.wait_for_cleanup(self._slurm, names)
         finally:
             with self._lock.held(f"closing {some(names, 3)} after the smoke job"):
-                reservation.close(self._slurm, [n for n in self._held(names) if not n.failed_a_job], self._marker)
+                unharmed = [node for node in self._held(names) if not node.failed_a_job]
+                reservation.close(self._slurm, unharmed, self._marker, self._doubted)
             self._slurm.run("scancel", ours, check=False)  # A reload may have dropped it.
         reservation.wait_for_cleanup(self._slurm, names)
 
@@ -255,7 +258,7 @@ class Prover:
             nodes = self._slurm.nodes()
             held = reservation.held_by(self._reservation, nodes)
             exposed = [nodes[name] for name in names if name in nodes and nodes[name].open]
-            reservation.close(self._slurm, [*held, *exposed], self._marker)
+            reservation.close(self._slurm, [*held, *exposed], self._marker, self._doubted)
             self._watch.look(names, self._reservation)
             (reservation.delete if held else reservation.drop_partition)(self._slurm, nodes, self._reservation)
             if self._speeds:

@@ -146,7 +146,8 @@ class Slurm(Scheduler):
         return shape if self.settings["group"] in standby.groups_of(shape) else None
 
     def open(self, nodes: Nodes) -> Outcome:
-        return Outcome.of(self._drain(nodes, state="resumed"))
+        # Longer than any HealthCheckInterval.
+        return Outcome.of(self._drain(nodes, state="resumed", timeout="24h"))
 
     def mark(self, nodes: Nodes) -> Outcome:
         return Outcome.of(self._drain(nodes, relabel=True, wait=False))

@@ -1,9 +1,35 @@
 """What lifts a drain, and what counts as a job, as the real controller has it."""
 
+from contextlib import contextmanager
+
 import pytest
 from lab.fleetlab.machine import wait_until
 
 pytestmark = pytest.mark.extended
+
+# Like NHC, it keeps the words of a reason that it finds.
+HEALTH_CHECK = """#!/bin/sh
+test -e /run/unfit || exit 0
+. /etc/profile
+set -- $(sinfo -hn $SLURMD_NODENAME -o %E | head -1)
+test "$1" = none && set -- unfit
+scontrol update NodeName=$SLURMD_NODENAME State=DRAIN "Reason=$*" && echo drained > /run/unfit
+"""
+
+
+@contextmanager
+def health_check(cluster):
+    settings = "HealthCheckProgram=/usr/local/bin/health-check\nHealthCheckInterval=10"
+    for name in ("ctl", *cluster.nodes()):
+        cluster.host(name).check_output("echo %s | install /dev/stdin /usr/local/bin/health-check", HEALTH_CHECK)
+        cluster.host(name).check_output("! test -e /etc/slurm/slurm.conf || echo %s >> /etc/slurm/slurm.conf", settings)
+    try:
+        cluster.sh("ctl", "scontrol reconfigure")
+        yield
+    finally:
+        for name in ("ctl", *cluster.nodes()):
+            cluster.sh(name, "rm -f /run/unfit; sed -i /^HealthCheck/d /etc/slurm/slurm.conf || true")
+        cluster.sh("ctl", "scontrol reconfigure")
 
 
 def test_a_timer_is_cleared_when_we_take_a_drain_over(cluster):
@@ -17,6 +43,21 @@ def test_a_node_that_we_open_has_no_note_for_nhc_to_keep(cluster):
     cluster.play("drain_nodes", fleet_nodes="gpu03")
     cluster.play("resume_nodes", fleet_nodes="gpu03")
     assert cluster.sh("ctl", "sinfo -o '%t %E' -hn gpu03").split() == ["idle", "none"]
+
+
+def test_a_node_that_the_health_check_fails_under_our_marker_opens_only_once_it_passes(cluster):
+    cluster.play("drain_nodes", fleet_nodes="gpu[03-04]")
+    with health_check(cluster):
+        cluster.sh("ctl", "scontrol update NodeName=gpu03 State=RESUME")
+        if cluster.reason("gpu03") == "none":  # Only some versions keep it.
+            cluster.play("drain_nodes", fleet_nodes="gpu03")
+        for name in ("gpu03", "gpu04"):
+            cluster.sh(name, "touch /run/unfit")
+        wait_until(lambda: all(cluster.sh(name, "cat /run/unfit") for name in ("gpu03", "gpu04")), "the health check")
+        cluster.sh("gpu04", "rm /run/unfit")
+        play = cluster.play("resume_nodes", succeeds=False, fleet_nodes="gpu[03-04]")
+        assert (play.outcomes, cluster.closed()) == ({"gpu03": "failed", "gpu04": "resumed"}, ["gpu03"])
+        assert "Run /usr/local/bin/health-check on the node" in play.output
 
 
 def test_a_faulty_node_that_something_opens_is_noticed_with_its_job(cluster):

@@ -108,7 +108,7 @@ def slurm():
             given = dict(word.split("=", 1) for word in words if "=" in word)
             if words[:2] != ("scontrol", "update") or given.get("State") not in ("DRAIN", "RESUME"):
                 raise NotImplementedError(f"the command {' '.join(words)}")
-            marker = given["State"] == "DRAIN" and given.get("Reason")
+            marker = given["State"] == "DRAIN" and given.get("Reason", "").rstrip()
             drains = load("drains", {}) | dict.fromkeys(given["NodeName"].split(","), marker)
             save("drains", {name: reason for name, reason in drains.items() if reason})
             (FOLDER / "node_state").write_text(f"{uuid.uuid4()} {' '.join(filter(None, drains.values()))}")

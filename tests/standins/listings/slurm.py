@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+STAMP = "2026-01-05T10:00:00"
 _NODE = """\
 NodeName={name} Arch=x86_64 CoresPerSocket=48
    CPUAlloc=0 CPUEfctv=192 CPUTot=192 CPULoad=0.04
@@ -46,7 +47,7 @@ SQUEUE_USERS=me exec /bin/sh -c "$command"
 
 
 def node(name, address=None, state="IDLE", reason="", gres="gpu:h100:8(S:0-1)", partitions="gpu", features="(null)"):
-    reason = reason and f"   Reason={reason} [root@2026-01-05T10:00:00]\n"
+    reason = reason and f"   Reason={reason} [root@{STAMP}]\n"
     fields = {"state": state, "reason": reason, "gres": gres, "partitions": partitions, "features": features}
     return _NODE.format(name=name, address=address or name, **fields)
 

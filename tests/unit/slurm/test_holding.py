@@ -95,7 +95,7 @@ def test_a_timer_is_cleared(slurm, take_over, reason):
     node = slurm.machines["n1"]
     node.state, node.reason, node.has_timer = ["IDLE", "DRAIN"], "back at noon", True
     change(slurm, take_over=take_over)
-    assert (node.has_timer, node.reason) == (False, reason)
+    assert (node.has_timer, slurm.nodes()["n1"].reason) == (False, reason)
 
 
 @pytest.mark.parametrize(("intent", "is_noticed"), [("unhealthy", True), ("failed", True), ("drained", False)])
@@ -133,7 +133,7 @@ def test_a_marker_changes_only_if_it_is_the_one_that_was_read(slurm, state, foun
     slurm.update(["n1"], "DRAIN", found)
     markers = {"n1": {"text": "gpufleet/1 joining: me", "expected": "gpufleet/1 drained: ann"}}
     result = change(slurm, state, markers=markers, take_over=True)
-    assert (found in result["failures"]["n1"]["cause"], slurm.machines["n1"].reason) == (True, found)
+    assert (found in result["failures"]["n1"]["cause"], slurm.nodes()["n1"].reason) == (True, found)
 
 
 def test_force_says_what_became_of_each_job(slurm):

@@ -1,0 +1,143 @@
+"""NHC keeps a reason that it finds, so a node that it fails can carry our marker. Such a node stays closed."""
+
+import time
+from unittest import mock
+
+import pytest
+from ansible_collections.gpufleet.cluster.plugins.action import slurm_drain as action_plugin
+from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import despite_failures
+from ansible_collections.gpufleet.cluster.plugins.module_utils._lock import Lock
+from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import reservation, smoke
+from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.submission import Job
+from ansible_collections.gpufleet.cluster.plugins.module_utils._speed.trial import Trial
+from ansible_collections.gpufleet.cluster.plugins.modules import slurm_drain
+from standins.action import Action
+from standins.slurmctld import Controller
+
+INTERVAL = 300
+
+
+class Site(Controller):
+    """Time passes only in sleeps. At each interval, NHC drains the `failing` nodes."""
+
+    def __init__(self, lock_file):
+        super().__init__("n1", "n2")
+        self.settings.update(HealthCheckInterval=f"{INTERVAL} sec", HealthCheckProgram="/usr/sbin/nhc")
+        self.lock_file, self.failing, self.slept = lock_file, [], 0
+
+    def nhc(self, name):
+        words = self.machines[name].reason.split()
+        kept = " ".join(words) if words and words[0] not in ("none", "NHC:") else "NHC: no /scratch"
+        self.run("scontrol", "update", "State=DRAIN", f"NodeName={name}", f"Reason={kept}")
+
+    def sleep(self, seconds):
+        self.slept += seconds
+        for name in self.failing if self.slept % INTERVAL < seconds else ():
+            self.nhc(name)
+
+    def task(self, check_mode=False, **options):
+        defaults = {name: spec.get("default") for name, spec in slurm_drain.ARGUMENT_SPEC.items()}
+        action = Action()
+        action._task.check_mode = check_mode
+        action.require = lambda _module, given: slurm_drain.change(defaults | given, check_mode)
+        options = {"nodes": "n1,n2", "lock_file": self.lock_file, **options}
+        return despite_failures(lambda: action_plugin.ActionModule.act(action, options))
+
+    def closed(self):
+        return [name for name, node in self.machines.items() if "DRAIN" in node.state]
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    site, now = Site(str(tmp_path / "lock")), time.time()
+    monkeypatch.setattr(slurm_drain.client, "Slurm", lambda _prefix: site)
+    monkeypatch.setattr(time, "time", lambda: now + site.slept)
+    monkeypatch.setattr(time, "monotonic", lambda: site.slept)
+    monkeypatch.setattr(time, "sleep", site.sleep)
+    site.task()
+    return site
+
+
+def resumed_by_hand(site):
+    site.run("scontrol", "update", "NodeName=n1", "State=RESUME")
+    site.nhc("n1")
+
+
+def marked_again(site):
+    site.nhc("n1")
+    site.task(intent="unhealthy", relabel=True)
+
+
+def proven(site):
+    site.nhc("n1")
+    site.task(intent="joining", relabel=True)
+    submitter = mock.Mock(run=lambda *_job, **_options: Trial(True, ""), partition_for=lambda *_: "gpu")
+    with (
+        mock.patch.object(smoke, "Submitter", return_value=submitter),
+        mock.patch.object(smoke.blockers, "check"),
+        mock.patch.object(smoke.intruders.Watch, "look"),
+    ):
+        prover = smoke.Prover(site, Lock(site.lock_file, 0, "me"), "root", "gpufleet/1 joining: me")
+        prover.prove(["n1", "n2"], Job("true", 60), None, None)
+
+
+def killed_in_its_smoke_job(site):
+    site.nhc("n1")
+    reservation.create(site, ["n1"], "root")
+    site.resume(["n1"])
+
+
+HISTORIES = [lambda site: site.nhc("n1"), resumed_by_hand, marked_again, proven, killed_in_its_smoke_job]
+
+
+@pytest.mark.parametrize("history", HISTORIES)
+def test_a_node_that_nhc_still_fails_stays_closed_and_the_others_open(site, history):
+    history(site)
+    site.failing = ["n1"]
+    result = site.task(state="resumed")
+    assert (site.closed(), result["changed_nodes"], list(result["failures"])) == (["n1"], ["n2"], ["n1"])
+    assert "/usr/sbin/nhc" in result["failures"]["n1"]["remedy"]
+
+
+@pytest.mark.parametrize("history", HISTORIES)
+def test_a_node_opens_once_nhc_has_had_its_turn_and_passed_it(site, history, capsys):
+    history(site)
+    result = site.task(state="resumed")
+    assert (site.closed(), result["changed_nodes"], result["failures"]) == ([], ["n2", "n1"], {})
+    assert INTERVAL < site.slept < 2 * INTERVAL
+    assert "n1: Slurm's health check" in capsys.readouterr().out
+
+
+def test_nothing_waits_for_a_failure_that_is_long_over(site):
+    site.nhc("n1")
+    site.slept = 2 * INTERVAL
+    site.task(intent="unhealthy", relabel=True)
+    site.task(state="resumed")
+    assert (site.closed(), site.slept) == ([], 2 * INTERVAL)
+
+
+def test_nothing_waits_for_our_own_marker_or_what_slurm_adds_to_it(site):
+    site.machines["n1"].reason += " : reboot complete"
+    site.task(state="resumed")
+    assert (site.closed(), site.slept) == ([], 0)
+
+
+def test_nothing_waits_where_slurm_runs_no_health_check(site):
+    site.nhc("n1")
+    site.settings["HealthCheckInterval"] = "0 sec"
+    site.task(state="resumed")
+    assert (site.closed(), site.slept) == ([], 0)
+
+
+@pytest.mark.parametrize(
+    ("options", "failed", "closed"),
+    [
+        ({"wait": False}, ["n1"], ["n1"]),
+        ({"timeout": 60}, ["n1"], ["n1"]),
+        ({"take_over": True}, [], []),
+        ({"check_mode": True}, [], ["n1", "n2"]),
+    ],
+)
+def test_a_task_that_is_not_to_wait_answers_at_once(site, options, failed, closed):
+    site.nhc("n1")
+    assert (list(site.task(state="resumed", **options)["failures"]), site.closed(), site.slept) == (failed, closed, 0)
