@@ -32,7 +32,7 @@ options:
       - V(drained) lets running jobs finish and starts no new one.
       - V(down) drains first, and refuses a busy node unless O(force) is set.
       - V(resumed) opens nodes that carry our marker, with no check of ours. The C(resume_nodes) playbook has those.
-        A node that Slurm's C(HealthCheckProgram) has failed lately opens only if that does not fail it again.
+        A node that Slurm's C(HealthCheckProgram) has failed meanwhile opens only if that does not fail it again.
     type: str
     choices: [drained, down, resumed]
     default: drained

@@ -93,7 +93,7 @@ _BY_PROMISE = {
         ("a node that NHC fails under our marker opens", f"{HOST}/_slurm/drain.py",
          "in planned.resume if name in doubts", "in planned.resume if False", "slurm/test_health_check.py"),
         ("a new marker hides NHC's verdict", f"{HOST}/_slurm/client.py",
-         "if seals and intent_of", "if intent_of", "slurm/test_health_check.py"),
+         "PROBATION if doubted", "PROBATION if False", "slurm/test_health_check.py"),
         ("a drain keeps its timer", f"{HOST}/_slurm/drain.py", '["ResumeAfter=-1"] * has_timer', "[]", "slurm"),
         ("other GPUs than the advertised ones pass", f"{ENGINE}/gate.py",
          "advertised.checks(run, node)", "[]", "fleet"),

@@ -147,7 +147,8 @@ class Controller(Slurm):
             # A drain on top of a drain keeps its timer.
             node.has_timer = node.has_timer and state in node.state and "ResumeAfter" not in given
             # As 23.11 to 25.11 do without accounting, even at RESUME.
-            if "Reason" in given:
+            # A drain that only repeats the last one leaves its time stamp alone.
+            if "Reason" in given and not (state in node.state and given["Reason"] == node.reason):
                 node.reason, node.stamp = given["Reason"], time.strftime("%FT%T", time.localtime(time.time()))
             if state == "RESUME":
                 node.state = [node.state[0].replace("DOWN", "IDLE"), *(f for f in node.state[1:] if f != "DRAIN")]

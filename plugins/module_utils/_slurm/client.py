@@ -142,9 +142,9 @@ class Slurm:
                 break
         return nodes
 
-    def update(self, names: Iterable[str], state: str, reason: str = "", *settings: str, seals: bool = True) -> None:
-        seal = parse.SEAL if seals and intent_of(reason) else ""
-        self.configure(names, f"State={state}", *[f"Reason={reason}{seal}"] * bool(reason), *settings)
+    def update(self, names: Iterable[str], state: str, reason: str = "", *more: str, doubted: bool = False) -> None:
+        seal = (parse.PROBATION if doubted else parse.SEAL) if intent_of(reason) else ""
+        self.configure(names, f"State={state}", *[f"Reason={reason}{seal}"] * bool(reason), *more)
 
     def resume(self, names: Iterable[str]) -> None:
         """Without accounting, 23.11 to 25.11 keep a reason until the next job. A later drain would inherit ours."""

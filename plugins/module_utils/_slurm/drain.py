@@ -162,6 +162,8 @@ def _apply(
     if not request.marking.take_over and (held := {name: doubts[name] for name in planned.resume if name in doubts}):
         planned.resume, planned.doubts = [name for name in planned.resume if name not in held], held
         planned.failures.update(health_check.refusals(slurm, held))
+        unsealed = (node for node in pick(nodes, held) if not (node.seal or node.wakes_for_a_job))
+        _update(slurm, {node.name: node.reason for node in unsealed}, "DRAIN", [], held)
     # The scheduler could give such a node a job between our reading and our drain.
     sleepers = [name for name in planned.drain if nodes[name].asleep and not nodes[name].closed]
     fence = reservation.create(slurm, sleepers, "root") if sleepers and not request.force else ""
@@ -194,7 +196,7 @@ def _update(slurm: Slurm, reasons: dict[str, str], state: str, timed: Container[
     for name, reason in reasons.items():
         alike[reason, name in timed, name in doubted].append(name)
     for (reason, has_timer, is_doubted), names in alike.items():
-        slurm.update(names, state, reason, *["ResumeAfter=-1"] * has_timer, seals=not is_doubted)
+        slurm.update(names, state, reason, *["ResumeAfter=-1"] * has_timer, doubted=is_doubted)
 
 
 def _ended(slurm: Slurm, downed: list[Node], restarts: dict[str, str]) -> dict[str, list[dict[str, str]]]:

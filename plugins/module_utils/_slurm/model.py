@@ -66,8 +66,9 @@ class Node:
     base: str = "IDLE"
     flags: list[str] = field(default_factory=list)
     reason: str = ""
-    # When its marker was written, if that has no seal. See health_check.
-    drained_again: int = 0
+    # The spaces that end its marker, and when that was written. See health_check.
+    seal: str = ""
+    marked_at: str = ""
     partitions: list[str] = field(default_factory=list)
     features: list[str] = field(default_factory=list)
     active_features: list[str] = field(default_factory=list)

@@ -6,19 +6,21 @@ import re
 from collections import Counter
 from typing import Callable
 
-from .model import Node, epoch
+from .model import Node
 
 # scontrol cannot empty a reason. This is how sinfo prints an empty one, and so what NHC takes for that.
 NO_REASON = "none"
-# It ends each marker that we write, and is lost when something splits the reason into words and writes those back.
-SEAL = " "
+# A marker that we write ends in one of these: the second while Slurm's health check may still fail the node.
+SEAL, PROBATION = " ", "  "
 
 _FREE_TEXT = re.compile(r"^ {1,3}(?:Reason|Comment|Extra)=", re.MULTILINE)
 _COMMENT = re.compile(r"^ {1,3}(?:Comment|Extra)=", re.MULTILINE)
 _RECORD = re.compile(r"(?:\A|\n\n)(?=NodeName=\S+ .*\n {1,3}\w+=)")
 _REASON = re.compile(r"^ {1,3}Reason=(.*(?:\n {4,}\S.*)*)", re.MULTILINE)
 _REASON_STAMP = re.compile(r" \[[^\[\]@]*@[^\[\]]*\]$", re.MULTILINE)
-_UNSEALED = re.compile(r"^ {1,3}Reason=gpufleet/(?:\S+ )+\[[^\[\]@]*@([\dT:-]{19})\]$", re.MULTILINE)
+_SEALED = re.compile(
+    r"^ {1,3}Reason=gpufleet/.*?\S( *)(?: : reboot [a-z :]*)? \[[^\[\]@]*@([\dT:-]{19})\]$", re.MULTILINE
+)
 _TOPOLOGY = re.compile(r"^ {1,3}Topology=(\S+)$", re.MULTILINE)
 _UNSET = ("(null)", "N/A")
 
@@ -69,13 +71,15 @@ def _node(record: str) -> Node | None:
     if "State" not in values:
         return None
     base, *flags = values["State"].split("+")
-    unsealed = _UNSEALED.search(_COMMENT.split(record)[0])
+    sealed = _SEALED.search(_COMMENT.split(record)[0])
+    seal, marked_at = sealed.groups() if sealed else ("", "")
     return Node(
         name=values["NodeName"],
         base=base.rstrip("*"),
         flags=[*flags, "NOT_RESPONDING"] if base.endswith("*") else flags,
         reason=_reason(record, is_down_or_closed=bool({"DOWN", "DRAIN", "FAIL"} & {base.rstrip("*"), *flags})),
-        drained_again=epoch(unsealed[1]) if unsealed else 0,
+        seal=seal,
+        marked_at=marked_at,
         partitions=split(values.get("Partitions", "")),
         features=split(values.get("AvailableFeatures", "")),
         active_features=split(values.get("ActiveFeatures", "")),

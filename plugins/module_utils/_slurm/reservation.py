@@ -40,7 +40,7 @@ def close(slurm: Slurm, held: list[Node], marker: str, doubted: Container[str]) 
     # The only jobs there were ours, so a drain that one of them caused is ours too.
     ours = [node.name for node in held if node.failed_a_job or not (node.closed or node.foreign)]
     slurm.update([name for name in ours if name not in doubted], "DRAIN", marker)
-    slurm.update([name for name in ours if name in doubted], "DRAIN", marker, seals=False)
+    slurm.update([name for name in ours if name in doubted], "DRAIN", marker, doubted=True)
     for node in held:
         if node.foreign and not (node.closed or node.recovering):
             slurm.update([node.name], "DRAIN", node.reason)

@@ -12,6 +12,7 @@ from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.submission
 from ansible_collections.gpufleet.cluster.plugins.module_utils._speed.trial import Trial
 from ansible_collections.gpufleet.cluster.plugins.modules import slurm_drain
 from standins.action import Action
+from standins.listings import slurm as listings
 from standins.slurmctld import Controller
 
 INTERVAL = 300
@@ -58,6 +59,11 @@ def site(tmp_path, monkeypatch):
     return site
 
 
+def failed_long_ago(site):
+    site.nhc("n1")
+    site.machines["n1"].stamp = listings.STAMP
+
+
 def resumed_by_hand(site):
     site.run("scontrol", "update", "NodeName=n1", "State=RESUME")
     site.nhc("n1")
@@ -87,7 +93,12 @@ def killed_in_its_smoke_job(site):
     site.resume(["n1"])
 
 
-HISTORIES = [lambda site: site.nhc("n1"), resumed_by_hand, marked_again, proven, killed_in_its_smoke_job]
+def killed_while_it_waited(site):
+    site.nhc("n1")
+    site.task(state="resumed", nodes="n1", wait=False)
+
+
+HISTORIES = [failed_long_ago, resumed_by_hand, marked_again, proven, killed_in_its_smoke_job, killed_while_it_waited]
 
 
 @pytest.mark.parametrize("history", HISTORIES)
@@ -108,10 +119,19 @@ def test_a_node_opens_once_nhc_has_had_its_turn_and_passed_it(site, history, cap
     assert "n1: Slurm's health check" in capsys.readouterr().out
 
 
-def test_nothing_waits_for_a_failure_that_is_long_over(site):
-    site.nhc("n1")
+def test_a_probation_does_not_end_the_job_that_a_node_powers_up_for(site):
+    site.task(state="resumed")
+    job = site.start_job("n1")
+    site.machines["n1"].state += ["POWERING_UP", "DRAIN"]
+    site.machines["n1"].reason = "gpufleet/1 drained: me"
+    site.task(state="resumed", wait=False)
+    assert (site.jobs[job].state, site.closed()) == ("RUNNING", ["n1"])
+
+
+def test_nothing_waits_for_a_failure_that_is_known_to_be_over(site):
+    marked_again(site)
     site.slept = 2 * INTERVAL
-    site.task(intent="unhealthy", relabel=True)
+    site.task(intent="drained", relabel=True)
     site.task(state="resumed")
     assert (site.closed(), site.slept) == ([], 2 * INTERVAL)
 
