@@ -65,7 +65,7 @@ class Site(Machines, action.Action):
     def poll(self, done, seconds):
         return self.nodes()
 
-    def update(self, names, state, reason=None):
+    def update(self, names, state, reason="", doubted=False):
         for name in names:
             node = self.slurm[name]
             if state == "DRAIN" and node.asleep:
@@ -88,9 +88,6 @@ class Site(Machines, action.Action):
         elif arguments[0] == "delete":
             for node in self.slurm.values():
                 node.reservations = [one for one in node.reservations if one.name != given["ReservationName"]]
-
-    def configure(self, names, state, reason):
-        self.update(names, state.partition("=")[2], reason.partition("=")[2])
 
     def config(self):
         return {"SlurmctldParameters": "", "StateSaveLocation": self._folder}

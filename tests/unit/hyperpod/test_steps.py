@@ -188,7 +188,7 @@ def test_the_end_of_a_smoke_job_leaves_a_recovery_alone():
     held, updates = [Reservation("gpufleet_proving_1", ["n1", "n2"], [])], []
     reasons = {"n1": "Action:Replace", "n2": "bad fan"}
     nodes = {name: Node(name, "DOWN", [], reason, reservations=held) for name, reason in reasons.items()}
-    slurm = SimpleNamespace(update=lambda names, *_: updates.extend(names), run=lambda *_: None)
+    slurm = SimpleNamespace(update=lambda names, *_, **__: updates.extend(names), run=lambda *_: None)
     reservation.dissolve(slurm, nodes, held[0].name, "gpufleet/1 joining: ann")
     assert updates == ["n2"]
 
