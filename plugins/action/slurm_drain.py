@@ -7,7 +7,7 @@ from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ..module_utils._errors import despite_failures, raise_failures, still_naming
+from ..module_utils._errors import FleetError, despite_failures, raise_failures, still_naming
 from ..plugin_utils import _duration, _hostlist
 from ..plugin_utils._action import FleetAction, operator
 from ..plugin_utils._waiting import require_empty, show_progress, wait_until_empty
@@ -36,16 +36,20 @@ def _resume(action: FleetAction, options: dict[str, Any], seconds: int) -> dict[
     """A node that Slurm's health check has failed is tried again once that has had its next turn."""
     result = despite_failures(lambda: action.require("slurm_drain", options))
     doubts = {name: left for name, left in result.pop("doubts", {}).items() if left <= seconds}
-    if doubts:
-        for left in range(max(doubts.values()), 0, -_PROGRESS_SECONDS):
-            show_progress(dict.fromkeys(doubts, "Slurm's health check, which may still fail it"), left)
-            time.sleep(min(left, _PROGRESS_SECONDS))
+    if not doubts:
+        return raise_failures(result)
+    for left in range(max(doubts.values()), 0, -_PROGRESS_SECONDS):
+        show_progress(dict.fromkeys(doubts, "Slurm's health check, which may still fail it"), left)
+        time.sleep(min(left, _PROGRESS_SECONDS))
+    others = {name: why for name, why in result["failures"].items() if name not in doubts}
+    try:
         later = despite_failures(lambda: action.require("slurm_drain", {**options, "nodes": list(doubts)}))
-        others = {name: why for name, why in result["failures"].items() if name not in doubts}
-        result.update(
-            changed=result["changed"] or later["changed"],
-            changed_nodes=result["changed_nodes"] + later["changed_nodes"],
-            failures={**others, **later["failures"]},
-            diff={side: text + later["diff"][side] for side, text in result["diff"].items()},
-        )
+    except FleetError as error:
+        return raise_failures({**result, "failures": {**others, **dict.fromkeys(doubts, error.as_failure())}})
+    result.update(
+        changed=result["changed"] or later["changed"],
+        changed_nodes=result["changed_nodes"] + later["changed_nodes"],
+        failures={**others, **later["failures"]},
+        diff={side: text + later["diff"][side] for side, text in result["diff"].items()},
+    )
     return raise_failures(result)

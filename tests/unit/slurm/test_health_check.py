@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.action import slurm_drain as action_plugin
-from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import despite_failures
+from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError, despite_failures
 from ansible_collections.gpufleet.cluster.plugins.module_utils._lock import Lock
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import reservation, smoke
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.submission import Job
@@ -117,6 +117,18 @@ def test_a_node_opens_once_nhc_has_had_its_turn_and_passed_it(site, history, cap
     assert (site.closed(), result["changed_nodes"], result["failures"]) == ([], ["n2", "n1"], {})
     assert INTERVAL < site.slept < 2 * INTERVAL
     assert "n1: Slurm's health check" in capsys.readouterr().out
+
+
+def test_an_error_after_the_wait_does_not_fail_the_nodes_that_are_open(site):
+    def refuse(_command):
+        if site.slept:
+            raise FleetError("slurmctld does not answer.")
+
+    site.nhc("n1")
+    site.meanwhile = refuse
+    result = site.task(state="resumed")
+    causes = {name: why["cause"] for name, why in result["failures"].items()}
+    assert (result["changed_nodes"], causes) == (["n2"], {"n1": "slurmctld does not answer."})
 
 
 def test_a_probation_does_not_end_the_job_that_a_node_powers_up_for(site):
