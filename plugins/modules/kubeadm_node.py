@@ -31,7 +31,7 @@ options:
     description: RV(gpufleet.cluster.kubernetes_cluster_info#module:cluster), read with its discovery.
     type: dict
   member:
-    description: Whether the cluster has a Node of this name.
+    description: Whether the cluster has a Node of this name. If not, the machine asks again before any reset.
     type: bool
     default: false
   token:

@@ -133,7 +133,7 @@ class Cluster:
             print(*(play.output for play in plays[-1:]))
         return plays[-1]
 
-    def module(self, name, *arguments, host="ctl", **options):
+    def module(self, name, /, *arguments, host="ctl", **options):
         """Run one module, and return its result whether it failed or not."""
         saved = self.scratch / "result.json"
         tasks = [

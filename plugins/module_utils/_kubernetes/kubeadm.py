@@ -8,8 +8,11 @@ import re
 import shutil
 import tempfile
 from contextlib import nullcontext
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any, Mapping
+
+from ansible.module_utils.urls import open_url
 
 from .. import _files, _systemd
 from .._commands import run, search_path
@@ -105,7 +108,7 @@ def _plan_join(kubeadm: str, options: Mapping[str, Any]) -> HostChanges:
             f"{_ETC} shows that it has joined another cluster, or this one under another name.",
             "If nothing there is needed, run `kubeadm reset` on it. Then run again.",
         )
-    if options["member"] and _KUBELET_CONF.exists():
+    if _KUBELET_CONF.exists() and (options["member"] or _has_a_node(options)):
         if not _systemd.is_active("kubelet"):
             changes.systemctl("enable", "--now", "kubelet")
         return changes
@@ -116,6 +119,24 @@ def _plan_join(kubeadm: str, options: Mapping[str, Any]) -> HostChanges:
     changes.systemctl("enable", "kubelet")
     changes.add("kubeadm join", _join, kubeadm, options)
     return changes
+
+
+def _has_a_node(options: Mapping[str, Any]) -> bool:
+    """Asked as the kubelet, since another run or an admin may have joined it after this run read the cluster."""
+    if not _CERTIFICATE.exists():
+        return False
+    server = options["cluster"]["discovery"]["server"].rstrip("/")
+    credentials = {"client_cert": str(_CERTIFICATE), "ca_path": str(_CA), "use_netrc": False}
+    try:
+        open_url(f"{server}/api/v1/nodes/{options['name']}", use_proxy=False, **credentials).close()
+    except (OSError, HTTPException) as error:
+        if getattr(error, "code", None) in (401, 403, 404):  # A kubelet that is turned away serves no Node.
+            return False
+        raise FleetError(
+            f"Cannot ask {server} whether it has joined already: {error}.",
+            "Run again. If it is no member, `kubeadm reset` on it spares the question.",
+        ) from None
+    return True
 
 
 def _join(kubeadm: str, options: Mapping[str, Any]) -> None:

@@ -55,6 +55,19 @@ def test_a_killed_add_finishes_and_no_user_gets_on_an_unproven_node(cluster):
 
 
 @pytest.mark.extended
+def test_a_node_that_has_joined_since_a_run_read_the_cluster_is_not_reset(cluster):
+    job = cluster.occupy("gpu03")
+    known = cluster.module("kubernetes_cluster_info", discovery=True)["cluster"]
+    stale = {"host": "gpu03", "state": "joined", "cluster": known, "member": False}
+    result = cluster.module("kubeadm_node", **stale, name="gpu03")
+    assert (result["failed"], result["changed"]) == (False, False), result
+    known["discovery"]["server"] = "https://127.0.0.1:1"
+    assert "Cannot ask https://127.0.0.1:1" in cluster.module("kubeadm_node", **stale, name="gpu03")["msg"]
+    assert Host("gpu03").run("systemctl", "is-active", "kubelet").strip() == "active"
+    assert cluster.job_state(job) == "Running"
+
+
+@pytest.mark.extended
 def test_a_drained_node_opens_again_only_with_all_its_gpus(cluster):
     cluster.advertise("gpu04", 1)
     job = cluster.occupy("gpu02")
