@@ -12,8 +12,6 @@ from http.client import HTTPException
 from pathlib import Path
 from typing import Any, Mapping
 
-from ansible.module_utils.urls import open_url
-
 from .. import _files, _systemd
 from .._commands import run, search_path
 from .._errors import FleetError
@@ -125,6 +123,9 @@ def _has_a_node(options: Mapping[str, Any]) -> bool:
     """Asked as the kubelet, since another run or an admin may have joined it after this run read the cluster."""
     if not _CERTIFICATE.exists():
         return False
+    # Imported late: it loads cryptography, which would slow every join and reset.
+    from ansible.module_utils.urls import open_url
+
     server = options["cluster"]["discovery"]["server"].rstrip("/")
     credentials = {"client_cert": str(_CERTIFICATE), "ca_path": str(_CA), "use_netrc": False}
     try:

@@ -58,9 +58,9 @@ def natural(name: str) -> str:
     return re.sub(r"\d+", lambda digits: digits.group().zfill(20), name)
 
 
-def _reason(record: str, is_down_or_closed: bool) -> str:
+def _reason(uncommented: str, is_down_or_closed: bool) -> str:
     """Slurm adds its own to one that it finds, or keeps that. So on a closed node, even NO_REASON is somebody's."""
-    found = _REASON.search(_COMMENT.split(record)[0])
+    found = _REASON.search(uncommented)
     text = " ".join(_REASON_STAMP.sub("", found.group(1)).split()) if found else ""
     return "" if text == NO_REASON and not is_down_or_closed else re.sub(f"^{NO_REASON} : ", "", text)
 
@@ -71,13 +71,14 @@ def _node(record: str) -> Node | None:
     if "State" not in values:
         return None
     base, *flags = values["State"].split("+")
-    sealed = _SEALED.search(_COMMENT.split(record)[0])
+    uncommented = _COMMENT.split(record)[0]
+    sealed = _SEALED.search(uncommented)
     seal, marked_at = sealed.groups() if sealed else ("", "")
     return Node(
         name=values["NodeName"],
         base=base.rstrip("*"),
         flags=[*flags, "NOT_RESPONDING"] if base.endswith("*") else flags,
-        reason=_reason(record, is_down_or_closed=bool({"DOWN", "DRAIN", "FAIL"} & {base.rstrip("*"), *flags})),
+        reason=_reason(uncommented, is_down_or_closed=bool({"DOWN", "DRAIN", "FAIL"} & {base.rstrip("*"), *flags})),
         seal=seal,
         marked_at=marked_at,
         partitions=split(values.get("Partitions", "")),
