@@ -46,16 +46,17 @@ def test_a_node_that_we_open_has_no_note_for_nhc_to_keep(cluster):
 
 
 def test_a_node_that_the_health_check_fails_under_our_marker_opens_only_once_it_passes(cluster):
-    cluster.play("drain_nodes", fleet_nodes="gpu[03-04]")
+    both = {"fleet_nodes": "gpu[03-04]", "fleet_max_unavailable": 2}
+    cluster.play("drain_nodes", **both)
     with health_check(cluster):
         cluster.sh("ctl", "scontrol update NodeName=gpu03 State=RESUME")
         if cluster.reason("gpu03") == "none":  # Only some versions keep it.
-            cluster.play("drain_nodes", fleet_nodes="gpu03")
+            cluster.play("drain_nodes", **both)
         for name in ("gpu03", "gpu04"):
             cluster.sh(name, "touch /run/unfit")
         wait_until(lambda: all(cluster.sh(name, "cat /run/unfit") for name in ("gpu03", "gpu04")), "the health check")
         cluster.sh("gpu04", "rm /run/unfit")
-        play = cluster.play("resume_nodes", succeeds=False, fleet_nodes="gpu[03-04]")
+        play = cluster.play("resume_nodes", succeeds=False, **both)
         assert (play.outcomes, cluster.closed()) == ({"gpu03": "failed", "gpu04": "resumed"}, ["gpu03"])
         assert "Run /usr/local/bin/health-check on the node" in play.output
 
