@@ -94,6 +94,8 @@ _BY_PROMISE = {
          "in planned.resume if name in doubts", "in planned.resume if False", "slurm/test_health_check.py"),
         ("a new marker hides NHC's verdict", f"{HOST}/_slurm/client.py",
          "PROBATION if doubted", "PROBATION if False", "slurm/test_health_check.py"),
+        ("a skipped health check counts as passed", f"{HOST}/_slurm/health_check.py",
+         "if not _has_passed_at_boot(node)", "if False", "slurm/test_health_check.py"),
         ("a drain keeps its timer", f"{HOST}/_slurm/drain.py", '["ResumeAfter=-1"] * has_timer', "[]", "slurm"),
         ("other GPUs than the advertised ones pass", f"{ENGINE}/gate.py",
          "advertised.checks(run, node)", "[]", "fleet"),

@@ -20,6 +20,7 @@ class Node:
     state: list = field(default_factory=lambda: ["IDLE"])
     reason: str = ""
     stamp: str = listings.STAMP
+    booted: str = listings.BOOTED
     has_timer: bool = False
     comment: str = ""
 
@@ -112,7 +113,7 @@ class Controller(Slurm):
     def _listing_of_node(self, *names):
         def record(name, node):
             text = listings.node(name, state="+".join(node.state), reason=node.reason).rstrip("\n")
-            text = text.replace(f"@{listings.STAMP}]", f"@{node.stamp}]")
+            text = text.replace(f"@{listings.STAMP}]", f"@{node.stamp}]").replace(listings.BOOTED, node.booted)
             text = (
                 text.replace("ResumeAfterTime=None", "ResumeAfterTime=2027-01-01T00:00:00") if node.has_timer else text
             )

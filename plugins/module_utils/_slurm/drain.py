@@ -62,7 +62,7 @@ class Plan:
     # Open already, and no longer to be counted as unproven.
     vouched: list[str] = field(default_factory=list)
     failures: dict[str, dict[str, str]] = field(default_factory=dict)
-    # Those that are not opened for the health check's sake, with the seconds after which one may try again.
+    # Those that are not opened for the health check's sake, with the seconds after which a new try may help, or 0.
     doubts: dict[str, int] = field(default_factory=dict)
 
     @property
@@ -159,7 +159,8 @@ def _apply(
 ) -> tuple[Plan, dict[str, Node]]:
     planned = plan(nodes, request, failures)
     doubts = health_check.doubts(slurm, (nodes[name] for name in planned.changed))
-    if not request.marking.take_over and (held := {name: doubts[name] for name in planned.resume if name in doubts}):
+    held = {name: doubts[name] for name in planned.resume if name in doubts}
+    if held := health_check.not_overruled(held, request.marking):
         planned.resume, planned.doubts = [name for name in planned.resume if name not in held], held
         planned.failures.update(health_check.refusals(slurm, held))
         unsealed = (node for node in pick(nodes, held) if not (node.seal or node.wakes_for_a_job))

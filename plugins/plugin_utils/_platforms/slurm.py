@@ -103,7 +103,7 @@ class Slurm(Scheduler):
 
     def _drain(self, nodes: Nodes, **options: Any) -> dict[str, Any]:
         marked = {"nodes": nodes.names, "markers": nodes.each("marker")}
-        return self.site.run("slurm_drain", **marked, **locking(self.site), **options)
+        return self.site.run("slurm_drain", **locking(self.site), **{**marked, **options})
 
     def close(self, nodes: Nodes) -> Occupancy:
         allowed = {name: self.settings[name] for name in ("take_over", "max_unavailable")}
@@ -146,8 +146,11 @@ class Slurm(Scheduler):
         return shape if self.settings["group"] in standby.groups_of(shape) else None
 
     def open(self, nodes: Nodes) -> Outcome:
+        # Not take_over itself: a repair of what NHC drained has it, and must still hear NHC's next verdict.
+        word = {"vouched_for": self.settings["take_over"]}
+        markers = {name: {**marker, **word} for name, marker in nodes.each("marker").items()}
         # Longer than any HealthCheckInterval.
-        return Outcome.of(self._drain(nodes, state="resumed", timeout="24h"))
+        return Outcome.of(self._drain(nodes, state="resumed", timeout="24h", markers=markers))
 
     def mark(self, nodes: Nodes) -> Outcome:
         return Outcome.of(self._drain(nodes, relabel=True, wait=False))

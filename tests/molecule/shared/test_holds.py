@@ -18,8 +18,8 @@ scontrol update NodeName=$SLURMD_NODENAME State=DRAIN "Reason=$*" && echo draine
 
 
 @contextmanager
-def health_check(cluster):
-    settings = "HealthCheckProgram=/usr/local/bin/health-check\nHealthCheckInterval=10"
+def health_check(cluster, states="ANY"):
+    settings = f"HealthCheckProgram=/usr/local/bin/health-check\nHealthCheckInterval=10\nHealthCheckNodeState={states}"
     for name in ("ctl", *cluster.nodes()):
         cluster.host(name).check_output("echo %s | install /dev/stdin /usr/local/bin/health-check", HEALTH_CHECK)
         cluster.host(name).check_output("! test -e /etc/slurm/slurm.conf || echo %s >> /etc/slurm/slurm.conf", settings)
@@ -59,6 +59,17 @@ def test_a_node_that_the_health_check_fails_under_our_marker_opens_only_once_it_
         play = cluster.play("resume_nodes", succeeds=False, **both)
         assert (play.outcomes, cluster.closed()) == ({"gpu03": "failed", "gpu04": "resumed"}, ["gpu03"])
         assert "Run /usr/local/bin/health-check on the node" in play.output
+
+
+def test_a_node_that_slurm_does_not_check_again_opens_only_on_the_operators_word(cluster):
+    cluster.play("drain_nodes", fleet_nodes="gpu03")
+    with health_check(cluster, "NONDRAINED_IDLE"):
+        cluster.sh("gpu03", "touch /run/unfit; SLURMD_NODENAME=gpu03 /usr/local/bin/health-check; rm /run/unfit")
+        play = cluster.play("resume_nodes", succeeds=False, fleet_nodes="gpu03")
+        assert (play.outcomes, cluster.closed()) == ({"gpu03": "failed"}, ["gpu03"])
+        assert "fleet_take_over=true" in play.output
+        cluster.play("resume_nodes", fleet_nodes="gpu03", fleet_take_over=True)
+        assert cluster.closed() == []
 
 
 def test_a_faulty_node_that_something_opens_is_noticed_with_its_job(cluster):

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 STAMP = "2026-01-05T10:00:00"
+BOOTED = "2026-01-05T08:00:00"
 _NODE = """\
 NodeName={name} Arch=x86_64 CoresPerSocket=48
    CPUAlloc=0 CPUEfctv=192 CPUTot=192 CPULoad=0.04
@@ -14,7 +15,7 @@ NodeName={name} Arch=x86_64 CoresPerSocket=48
    RealMemory=2000000 AllocMem=0 FreeMem=1990000 Sockets=2 Boards=1
    State={state} ThreadsPerCore=2 TmpDisk=0 Weight=1 Owner=N/A MCS_label=N/A
    Partitions={partitions}
-   BootTime=2026-01-05T08:00:00 SlurmdStartTime=2026-01-05T08:01:00
+   BootTime={booted} SlurmdStartTime=2026-01-05T08:01:00
    LastBusyTime=2026-01-05T09:00:00 ResumeAfterTime=None
    CfgTRES=cpu=192,mem=2000000M,billing=192
    AllocTRES=
@@ -49,7 +50,7 @@ SQUEUE_USERS=me exec /bin/sh -c "$command"
 def node(name, address=None, state="IDLE", reason="", gres="gpu:h100:8(S:0-1)", partitions="gpu", features="(null)"):
     reason = reason and f"   Reason={reason} [root@{STAMP}]\n"
     fields = {"state": state, "reason": reason, "gres": gres, "partitions": partitions, "features": features}
-    return _NODE.format(name=name, address=address or name, **fields)
+    return _NODE.format(name=name, address=address or name, booted=BOOTED, **fields)
 
 
 def install(prefix: Path, nodes, cluster="lab", controller="ctl", address="10.0.0.1", jobs=(), up=True):

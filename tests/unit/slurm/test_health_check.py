@@ -7,7 +7,7 @@ import pytest
 from ansible_collections.gpufleet.cluster.plugins.action import slurm_drain as action_plugin
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError, despite_failures
 from ansible_collections.gpufleet.cluster.plugins.module_utils._lock import Lock
-from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import reservation, smoke
+from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import model, reservation, smoke
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.submission import Job
 from ansible_collections.gpufleet.cluster.plugins.module_utils._speed.trial import Trial
 from ansible_collections.gpufleet.cluster.plugins.modules import slurm_drain
@@ -16,6 +16,7 @@ from standins.listings import slurm as listings
 from standins.slurmctld import Controller
 
 INTERVAL = 300
+VOUCHED = {"n1": {"vouched_for": True}}
 
 
 class Site(Controller):
@@ -24,6 +25,7 @@ class Site(Controller):
     def __init__(self, lock_file):
         super().__init__("n1", "n2")
         self.settings.update(HealthCheckInterval=f"{INTERVAL} sec", HealthCheckProgram="/usr/sbin/nhc")
+        self.settings["HealthCheckNodeState"] = "ANY"
         self.lock_file, self.failing, self.slept = lock_file, [], 0
 
     def nhc(self, name):
@@ -154,9 +156,59 @@ def test_nothing_waits_for_our_own_marker_or_what_slurm_adds_to_it(site):
     assert (site.closed(), site.slept) == ([], 0)
 
 
-def test_nothing_waits_where_slurm_runs_no_health_check(site):
+SKIPPED = [
+    ("IDLE", {"HealthCheckNodeState": "ALLOC,MIXED,NONDRAINED_IDLE"}),
+    ("ALLOCATED", {"HealthCheckNodeState": "CYCLE,IDLE"}),
+    ("IDLE", {"HealthCheckNodeState": "START_ONLY", "HealthCheckInterval": "0 sec"}),
+    ("IDLE+NOT_RESPONDING", {}),
+]
+
+
+@pytest.mark.parametrize(("state", "settings"), SKIPPED)
+def test_silence_is_no_pass_where_slurm_skips_the_check(site, state, settings):
+    site.settings.update(settings)
+    marked_again(site)
+    site.machines["n1"].state = [*state.split("+"), "DRAIN"]
+    site.slept = 2 * INTERVAL
+    result = site.task(state="resumed")
+    assert (site.closed(), site.slept) == (["n1"], 2 * INTERVAL)
+    assert "/usr/sbin/nhc" in result["failures"]["n1"]["remedy"]
+    assert "fleet_take_over=true" in result["failures"]["n1"]["remedy"]
+    site.task(state="resumed", markers=VOUCHED)
+    assert site.closed() == []
+
+
+def test_the_operators_word_does_not_replace_a_verdict_that_will_come(site):
     site.nhc("n1")
-    site.settings["HealthCheckInterval"] = "0 sec"
+    site.failing = ["n1"]
+    site.task(state="resumed", markers=VOUCHED)
+    assert site.closed() == ["n1"]
+
+
+@pytest.mark.parametrize(("fails_at_boot", "closed"), [(False, []), (True, ["n1"])])
+def test_the_check_at_boot_counts_where_slurm_runs_no_other(site, fails_at_boot, closed):
+    site.settings["HealthCheckNodeState"] = "NONDRAINED_IDLE"
+    marked_again(site)
+    if fails_at_boot:
+        site.nhc("n1")
+    site.machines["n1"].booted = model.time_in(60)
+    site.task(state="resumed")
+    assert (site.closed(), site.slept) == (closed, 0)
+
+
+@pytest.mark.parametrize(("state", "checked"), [("IDLE", "CYCLE,IDLE"), ("IDLE+POWERED_DOWN+NOT_RESPONDING", "ALLOC")])
+def test_a_node_opens_if_slurm_checks_it_before_its_next_job(site, state, checked):
+    site.settings["HealthCheckNodeState"] = checked
+    site.nhc("n1")
+    site.machines["n1"].state = [*state.split("+"), "DRAIN"]
+    site.task(state="resumed")
+    assert site.closed() == []
+
+
+@pytest.mark.parametrize("setting", [{"HealthCheckInterval": "0 sec"}, {"HealthCheckProgram": None}])
+def test_nothing_waits_where_slurm_runs_no_health_check(site, setting):
+    site.nhc("n1")
+    site.settings.update(setting)
     site.task(state="resumed")
     assert (site.closed(), site.slept) == ([], 0)
 
