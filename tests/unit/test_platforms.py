@@ -116,6 +116,14 @@ def test_markers_are_changed_by_compare_and_set(name, operation):
     assert (module, options["nodes"], options["markers"]) == (MARKED_BY[name], NAMES, MARKERS)
 
 
+def test_taking_over_on_slurm_vouches_for_a_node_and_lifts_no_other_drain():
+    action = Recorder()
+    load("slurm", action, take_over=True).operations["open"](batch())
+    _, options = action.calls[-1]
+    assert options["markers"] == {name: {**marker, "vouched_for": True} for name, marker in MARKERS.items()}
+    assert "take_over" not in options
+
+
 def ends_work(options):
     words = {options.get("state"), options.get("operation")}
     return options.get("end_jobs") or options.get("force") or words & {"down", "reclaim"}

@@ -147,7 +147,7 @@ class Slurm(Scheduler):
 
     def open(self, nodes: Nodes) -> Outcome:
         # Not take_over itself: a repair of what NHC drained has it, and must still hear NHC's next verdict.
-        word = {"vouched_for": self.settings["take_over"]}
+        word = {"vouched_for": True} if self.settings["take_over"] else {}
         markers = {name: {**marker, **word} for name, marker in nodes.each("marker").items()}
         # Longer than any HealthCheckInterval.
         return Outcome.of(self._drain(nodes, state="resumed", timeout="24h", markers=markers))
