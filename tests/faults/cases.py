@@ -40,7 +40,8 @@ def two_drains_with_room_for_one(site, _random, stage):
     statuses = [play.process.wait(300) for play in plays]
     closed = [node for node in nodes if not site.cluster.is_open(node)]
     assert (len(closed), statuses.count(0)) == (1, 1), f"{closed} closed; the runs ended with {statuses}."
-    site.run("resume", fleet_nodes=closed, fleet_publish=False)
+    # If the member won, it must come back as it was: with no capabilities, and no speeds from the built-in smoke job.
+    site.run("resume", fleet_nodes=closed, fleet_publish=False, fleet_smoke_command="true")
     site.run(stage)
 
 
