@@ -33,13 +33,13 @@ class ActionModule(FleetAction):
 
 
 def _resume(action: FleetAction, options: dict[str, Any], seconds: int) -> dict[str, Any]:
-    """A node that Slurm's health check has failed is tried again once that has had its next turn."""
+    """A node that a health check has failed is tried again once that has had its next turn."""
     result = despite_failures(lambda: action.require("slurm_drain", options))
     doubts = {name: left for name, left in result.pop("doubts", {}).items() if 0 < left <= seconds}
     if not doubts:
         return raise_failures(result)
     for left in range(max(doubts.values()), 0, -_PROGRESS_SECONDS):
-        show_progress(dict.fromkeys(doubts, "Slurm's health check, which may still fail it"), left)
+        show_progress(dict.fromkeys(doubts, "the health check, which may still fail it"), left)
         time.sleep(min(left, _PROGRESS_SECONDS))
     others = {name: why for name, why in result["failures"].items() if name not in doubts}
     try:

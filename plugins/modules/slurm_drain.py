@@ -32,16 +32,20 @@ options:
       - V(drained) lets running jobs finish and starts no new one.
       - V(down) drains first, and refuses a busy node unless O(force) is set.
       - V(resumed) opens nodes that carry our marker, with no check of ours. The C(resume_nodes) playbook has those.
-        A node that Slurm's C(HealthCheckProgram) has failed meanwhile opens only if that does not fail it again.
+        A node that a health check such as NHC has failed meanwhile opens only if that does not fail it again.
     type: str
     choices: [drained, down, resumed]
     default: drained
   wait:
     description:
       - Wait until the nodes are empty, and show the jobs that are left every 20 seconds.
-      - With O(state=resumed), wait for the next turn of C(HealthCheckProgram), rather than fail a node that it failed.
+      - With O(state=resumed), wait for the next turn of the health check, rather than fail a node that it failed.
     type: bool
     default: true
+  health_interval:
+    description: Seconds between the runs of a health check that Slurm does not start, such as NHC from cron.
+    type: int
+    default: 0
   wait_for_save:
     description:
       - Wait until slurmctld has saved a new drain, so that it outlasts a crash. A busy one takes up to five seconds.
@@ -111,10 +115,11 @@ from ..module_utils import _lock as lock
 from ..module_utils._fleet import marking
 from ..module_utils._fleet.budget import Budget
 from ..module_utils._module import run_module
-from ..module_utils._slurm import client, drain
+from ..module_utils._slurm import client, drain, health_check
 
 ARGUMENT_SPEC = {
     **client.ARGUMENT_SPEC,
+    **health_check.ARGUMENT_SPEC,
     **lock.ARGUMENT_SPEC,
     **marking.ARGUMENT_SPEC,
     # The action plugin expands nodes into a list, and does the waiting.
@@ -137,6 +142,7 @@ def change(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         force=params["force"],
         budget=None if params["max_unavailable"] in (None, "") else Budget(params["max_unavailable"], params["groups"]),
         waits_for_save=params["wait_for_save"],
+        health_interval=params["health_interval"],
     )
     return drain.run(client.Slurm(params["prefix"]), lock.Lock.from_params(params), request, check_mode)
 

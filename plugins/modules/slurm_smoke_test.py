@@ -50,6 +50,10 @@ options:
     description: Seconds that the command may take.
     type: int
     default: 300
+  health_interval:
+    description: Seconds between the runs of a health check that Slurm does not start, such as NHC from cron.
+    type: int
+    default: 0
   acceptance_command:
     description:
       - A shell command to run as one job across the nodes that passed.
@@ -131,13 +135,14 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils import _lock as lock
 from ..module_utils._fleet.marker import format_marker
 from ..module_utils._module import run_module
-from ..module_utils._slurm import client, submission
+from ..module_utils._slurm import client, health_check, submission
 from ..module_utils._slurm.smoke import Prover
 from ..module_utils._speed.acceptance import Acceptance
 from ..module_utils._speed.limits import Limits
 
 ARGUMENT_SPEC = {
     **client.ARGUMENT_SPEC,
+    **health_check.ARGUMENT_SPEC,
     **lock.ARGUMENT_SPEC,
     **submission.ARGUMENT_SPEC,
     "nodes": {"type": "list", "elements": "str", "required": True},
@@ -160,7 +165,8 @@ ARGUMENT_SPEC = {
 
 def prove(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     marker = params["marker"] or format_marker("joining", params["actor"], params["reason"])
-    prover = Prover(client.Slurm(params["prefix"]), lock.Lock.from_params(params), params["user"], marker)
+    slurm = client.Slurm(params["prefix"])
+    prover = Prover(slurm, lock.Lock.from_params(params), params["user"], marker, params["health_interval"])
     request = (params["nodes"], *submission.jobs_of(params))
     if check_mode:
         prover.check(*request)

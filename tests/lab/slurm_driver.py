@@ -16,10 +16,10 @@ class SlurmCluster(Cluster):
         return {**super().defaults, "fleet_slurm_like": "gpu01", "fleet_slurm_restart_members": True}
 
     def nodes(self):
-        """Each node's state and reason, straight from sinfo."""
+        """Each node's state and reason, straight from sinfo but for a marker's seal."""
         listing = self.sh("ctl", "sinfo -ahN -O 'NodeList:0|,StateComplete:0|,Reason:0'")
         rows = (line.rstrip().split("|", 2) for line in listing.splitlines())
-        return {name: (state, reason) for name, state, reason in rows}
+        return {name: (state, reason.removesuffix(" //")) for name, state, reason in rows}
 
     def is_open(self, name):
         return not re.search("drain|down|maint|unknown", self.nodes().get(name, ("down",))[0])

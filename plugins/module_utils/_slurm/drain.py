@@ -16,6 +16,7 @@ from .._text import some
 from . import booking, health_check, holds, reservation, unproven
 from .client import Slurm
 from .model import POWERING_UP, Node, pick
+from .parse import PROBATION
 from .refusals import closed_by_another, invalid_registration, recovering
 from .saving import NextSave
 from .waiting import OPENED, busy_nodes
@@ -29,6 +30,7 @@ class Request:
     force: bool = False
     budget: Budget | None = None
     waits_for_save: bool = True
+    health_interval: int = 0
 
     def lost(self, nodes: dict[str, Node]) -> dict[str, dict[str, str]]:
         """The nodes that are not held as the caller expects."""
@@ -60,14 +62,14 @@ class Plan:
     down: dict[str, str] = field(default_factory=dict)
     resume: list[str] = field(default_factory=list)
     # Open already, and no longer to be counted as unproven.
-    vouched: list[str] = field(default_factory=list)
+    cleared: list[str] = field(default_factory=list)
     failures: dict[str, dict[str, str]] = field(default_factory=dict)
     # Those that are not opened for the health check's sake, with the seconds after which a new try may help, or 0.
     doubts: dict[str, int] = field(default_factory=dict)
 
     @property
     def changed(self) -> list[str]:
-        return list(dict.fromkeys([*self.drain, *self.down, *self.resume, *self.vouched]))
+        return list(dict.fromkeys([*self.drain, *self.down, *self.resume, *self.cleared]))
 
 
 def plan(nodes: dict[str, Node], request: Request, lost: dict[str, dict[str, str]]) -> Plan:
@@ -111,7 +113,7 @@ def _refuse_to_end_jobs(selected: Iterable[Node]) -> None:
 def _plan_opening(planned: Plan, selected: Iterable[Node], request: Request) -> Plan:
     for node in selected:
         if node.open:
-            planned.vouched += [node.name] * bool(node.lifted)
+            planned.cleared += [node.name] * bool(node.lifted)
         elif node.has("INVALID_REG"):
             planned.failures[node.name] = invalid_registration(node)
         elif request.marking.may_open(node.name, node.intent):
@@ -137,7 +139,7 @@ def run(slurm: Slurm, lock: Lock, request: Request, check_mode: bool) -> dict[st
         applied, after = _apply(slurm, current, request, planned.failures) if planned.changed else (planned, current)
         planned.failures, planned.doubts = applied.failures, applied.doubts
         # Its drain, or its opening, takes the place of a booking.
-        planned.vouched += booking.cancel(slurm, (node for node in going_on if node.name not in planned.failures))
+        planned.cleared += booking.cancel(slurm, (node for node in going_on if node.name not in planned.failures))
         ended = _ended(slurm, [current[name] for name in applied.down], restarts) if restarts else {}
     if save and (unsaved := [name for name in unsaved if name in after and name not in planned.failures]):
         save.wait(after[name].reason for name in unsaved)
@@ -158,12 +160,13 @@ def _apply(
     slurm: Slurm, nodes: dict[str, Node], request: Request, failures: dict[str, dict[str, str]]
 ) -> tuple[Plan, dict[str, Node]]:
     planned = plan(nodes, request, failures)
-    doubts = health_check.doubts(slurm, (nodes[name] for name in planned.changed))
+    check = health_check.HealthCheck(slurm, request.health_interval)
+    doubts = check.doubts(nodes[name] for name in planned.changed)
     held = {name: doubts[name] for name in planned.resume if name in doubts}
     if held := health_check.not_overruled(held, request.marking):
         planned.resume, planned.doubts = [name for name in planned.resume if name not in held], held
-        planned.failures.update(health_check.refusals(slurm, held))
-        unsealed = (node for node in pick(nodes, held) if not (node.seal or node.wakes_for_a_job))
+        planned.failures.update({name: check.refusal(left) for name, left in held.items()})
+        unsealed = (node for node in pick(nodes, held) if not (node.seal == PROBATION or node.wakes_for_a_job))
         _update(slurm, {node.name: node.reason for node in unsealed}, "DRAIN", [], held)
     # The scheduler could give such a node a job between our reading and our drain.
     sleepers = [name for name in planned.drain if nodes[name].asleep and not nodes[name].closed]
@@ -182,7 +185,7 @@ def _apply(
         # Only now is it certain that no job slips in.
         _refuse_to_end_jobs(pick(slurm.nodes(), planned.down))
     _update(slurm, planned.down, "DOWN", [], doubts)
-    unproven.note({**planned.drain, **dict.fromkeys([*planned.resume, *planned.vouched], "")}, nodes)
+    unproven.note({**planned.drain, **dict.fromkeys([*planned.resume, *planned.cleared], "")}, nodes)
     slurm.resume(planned.resume)
     # Slurm calls a resumed node unresponsive until it next answers a ping.
     after = slurm.poll(lambda nodes: all(nodes[name].responding for name in planned.resume if name in nodes), 15)

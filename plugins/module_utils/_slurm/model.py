@@ -66,7 +66,7 @@ class Node:
     base: str = "IDLE"
     flags: list[str] = field(default_factory=list)
     reason: str = ""
-    # The spaces that end its marker, and when that was written. See health_check.
+    # What ends its marker, and when that was written. See health_check.
     seal: str = ""
     marked_at: str = ""
     partitions: list[str] = field(default_factory=list)

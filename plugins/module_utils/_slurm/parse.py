@@ -10,17 +10,17 @@ from .model import Node
 
 # scontrol cannot empty a reason. This is how sinfo prints an empty one, and so what NHC takes for that.
 NO_REASON = "none"
-# A marker that we write ends in one of these: the second while Slurm's health check may still fail the node.
-SEAL, PROBATION = " ", "  "
+# A marker that we write ends in one of these: the second while a health check may still fail the node. Such a check
+# drops the spaces. The slashes that it leaves tell its work from a marker that never had a seal, as those of 0.3.0.
+SEAL, PROBATION = " // ", " //  "
 
 _FREE_TEXT = re.compile(r"^ {1,3}(?:Reason|Comment|Extra)=", re.MULTILINE)
 _COMMENT = re.compile(r"^ {1,3}(?:Comment|Extra)=", re.MULTILINE)
 _RECORD = re.compile(r"(?:\A|\n\n)(?=NodeName=\S+ .*\n {1,3}\w+=)")
 _REASON = re.compile(r"^ {1,3}Reason=(.*(?:\n {4,}\S.*)*)", re.MULTILINE)
 _REASON_STAMP = re.compile(r" \[[^\[\]@]*@[^\[\]]*\]$", re.MULTILINE)
-_SEALED = re.compile(
-    r"^ {1,3}Reason=gpufleet/.*?\S( *)(?: : reboot [a-z :]*)? \[[^\[\]@]*@([\dT:-]{19})\]$", re.MULTILINE
-)
+_MARKED_AT = re.compile(r"gpufleet/.* \[[^\[\]@]*@([\dT:-]{19})\]$", re.MULTILINE)
+_SEALED = re.compile(r"(gpufleet/1 .*)( // *?)((?: : .*)?)")
 _TOPOLOGY = re.compile(r"^ {1,3}Topology=(\S+)$", re.MULTILINE)
 _UNSET = ("(null)", "N/A")
 
@@ -58,10 +58,15 @@ def natural(name: str) -> str:
     return re.sub(r"\d+", lambda digits: digits.group().zfill(20), name)
 
 
-def _reason(uncommented: str, is_down_or_closed: bool) -> str:
+def _unsealed(text: str) -> tuple[str, str]:
+    """The reason less its seal, and that seal."""
+    sealed = _SEALED.fullmatch(text)
+    return (sealed[1] + sealed[3], sealed[2]) if sealed else (text, "")
+
+
+def _reason(words: str, is_down_or_closed: bool) -> str:
     """Slurm adds its own to one that it finds, or keeps that. So on a closed node, even NO_REASON is somebody's."""
-    found = _REASON.search(uncommented)
-    text = " ".join(_REASON_STAMP.sub("", found.group(1)).split()) if found else ""
+    text = " ".join(words.split())
     return "" if text == NO_REASON and not is_down_or_closed else re.sub(f"^{NO_REASON} : ", "", text)
 
 
@@ -71,16 +76,16 @@ def _node(record: str) -> Node | None:
     if "State" not in values:
         return None
     base, *flags = values["State"].split("+")
-    uncommented = _COMMENT.split(record)[0]
-    sealed = _SEALED.search(uncommented)
-    seal, marked_at = sealed.groups() if sealed else ("", "")
+    stamped = "".join(_REASON.findall(_COMMENT.split(record)[0])[:1])
+    words, seal = _unsealed(_REASON_STAMP.sub("", stamped))
+    marked = _MARKED_AT.match(stamped)
     return Node(
         name=values["NodeName"],
         base=base.rstrip("*"),
         flags=[*flags, "NOT_RESPONDING"] if base.endswith("*") else flags,
-        reason=_reason(uncommented, is_down_or_closed=bool({"DOWN", "DRAIN", "FAIL"} & {base.rstrip("*"), *flags})),
+        reason=_reason(words, is_down_or_closed=bool({"DOWN", "DRAIN", "FAIL"} & {base.rstrip("*"), *flags})),
         seal=seal,
-        marked_at=marked_at,
+        marked_at=marked[1] if marked else "",
         partitions=split(values.get("Partitions", "")),
         features=split(values.get("AvailableFeatures", "")),
         active_features=split(values.get("ActiveFeatures", "")),

@@ -12,10 +12,12 @@ from .model import RESERVATION_PREFIX, Node
 # Slurm's own "infinite" lasts a year.
 NEVER = "2099-01-01T00:00:00"
 _TOP_TIER = 65533
+# Undraining wipes the marker that tells of a failed health check. After a kill, only this ending of the name does.
+_DOUBTED = "_doubted"
 
 
-def create(slurm: Slurm, names: list[str], user: str) -> str:
-    name = RESERVATION_PREFIX + uuid.uuid4().hex[:8]
+def create(slurm: Slurm, names: list[str], user: str, has_doubts: bool = False) -> str:
+    name = RESERVATION_PREFIX + uuid.uuid4().hex[:8] + _DOUBTED * has_doubts
     slurm.run(
         *("scontrol", "create", "reservation", f"ReservationName={name}", f"Nodes={','.join(names)}"),
         *(f"Users={user}", "StartTime=now", f"EndTime={NEVER}", "Flags=MAINT,IGNORE_JOBS"),
@@ -48,8 +50,7 @@ def close(slurm: Slurm, held: list[Node], marker: str, doubted: Container[str]) 
 
 def dissolve(slurm: Slurm, nodes: Mapping[str, Node], name: str, marker: str) -> None:
     """Drain the reservation's nodes before it goes, so that they are closed at every moment."""
-    # Only the run that undrained them knew whether the health check had failed them.
-    close(slurm, held_by(name, nodes), marker, doubted=nodes)
+    close(slurm, held_by(name, nodes), marker, doubted=nodes if name.endswith(_DOUBTED) else ())
     delete(slurm, nodes, name)
 
 

@@ -36,7 +36,7 @@ class _Forgotten(Exception):
 
 
 class Prover:
-    def __init__(self, slurm: Slurm, lock: Lock, user: str, marker: str) -> None:
+    def __init__(self, slurm: Slurm, lock: Lock, user: str, marker: str, health_interval: int = 0) -> None:
         self._slurm = slurm
         self._lock = lock
         self._user = user
@@ -47,6 +47,7 @@ class Prover:
         self._rivals: list[str] = []
         self._nodes: dict[str, Node] = {}
         self._failures: dict[str, dict[str, str]] = {}
+        self._health_check = health_check.HealthCheck(slurm, health_interval)
         self._doubted: set[str] = set()
         self._details: dict[str, str] = {}
         self._speeds: dict[str, Measurement] = {}
@@ -117,10 +118,10 @@ class Prover:
         self._failures.update(lost)
         if ready := self._standing(names):
             unproven.note(dict.fromkeys(ready, self._marker), self._nodes)
-            self._doubted.update(health_check.doubts(self._slurm, (self._nodes[name] for name in ready)))
+            self._doubted.update(self._health_check.doubts(self._nodes[name] for name in ready))
             self._rivals = blockers.rivals(self._slurm, [self._nodes[name] for name in ready])
             self._watch.begin()
-            self._reservation = reservation.create(self._slurm, ready, self._user)
+            self._reservation = reservation.create(self._slurm, ready, self._user, has_doubts=bool(self._doubted))
         return ready
 
     def _is_lost(self, node: Node) -> bool:

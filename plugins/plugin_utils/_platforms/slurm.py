@@ -8,6 +8,7 @@ from typing import Any
 from ansible.utils.display import Display
 
 from ...module_utils._errors import FleetError, in_order, still_naming
+from .. import _duration
 from .._action import in_check_mode
 from .._benchmarking import benchmark
 from .._engine import variables
@@ -44,6 +45,11 @@ class Slurm(Scheduler):
     # A platform on top of Slurm writes slurm.conf itself.
     owns_configuration = True
     signals = r".*"
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        interval = self.settings["slurm_health_interval"] or 0
+        self._health = {"health_interval": _duration.seconds(interval, "fleet_slurm_health_interval")}
 
     def survey(self) -> Survey:
         is_overview = self.needs.overview
@@ -103,7 +109,7 @@ class Slurm(Scheduler):
 
     def _drain(self, nodes: Nodes, **options: Any) -> dict[str, Any]:
         marked = {"nodes": nodes.names, "markers": nodes.each("marker")}
-        return self.site.run("slurm_drain", **locking(self.site), **{**marked, **options})
+        return self.site.run("slurm_drain", **locking(self.site), **self._health, **{**marked, **options})
 
     def close(self, nodes: Nodes) -> Occupancy:
         allowed = {name: self.settings[name] for name in ("take_over", "max_unavailable")}
@@ -160,7 +166,7 @@ class Slurm(Scheduler):
         ours.update({name: name for name in ("acceptance_command", "acceptance_timeout")})
         ours["acceptance_arguments"] = "slurm_acceptance_args"
         options = {option: self.settings[name] for option, name in ours.items()}
-        return {"nodes": names, "command": command, **options, **locking(self.site)}
+        return {"nodes": names, "command": command, **options, **locking(self.site), **self._health}
 
     def plan_prove(self, nodes: Nodes) -> Outcome:
         return Outcome.of({**self.site.run("slurm_smoke_test", **self._job(nodes.names, "true")), "changed": False})

@@ -72,6 +72,17 @@ def test_a_node_that_slurm_does_not_check_again_opens_only_on_the_operators_word
         assert cluster.closed() == []
 
 
+def test_a_node_that_a_check_from_cron_fails_under_our_marker_stays_closed_until_that_has_passed(cluster):
+    cluster.play("drain_nodes", fleet_nodes="gpu03")
+    once = "touch /run/unfit; SLURMD_NODENAME=gpu03 sh -c %s; rm /run/unfit"
+    cluster.host("gpu03").check_output(once, HEALTH_CHECK)
+    play = cluster.play("resume_nodes", succeeds=False, fleet_nodes="gpu03")
+    assert (play.outcomes, cluster.closed()) == ({"gpu03": "failed"}, ["gpu03"])
+    assert "fleet_slurm_health_interval" in play.output
+    cluster.play("resume_nodes", fleet_nodes="gpu03", fleet_slurm_health_interval="10s")
+    assert cluster.closed() == []
+
+
 def test_a_faulty_node_that_something_opens_is_noticed_with_its_job(cluster):
     cluster.set_gpu_faults("gpu03", "ecc")
     cluster.play("health_sweep", succeeds=False, fleet_nodes="gpu03", fleet_sweep_drain=True)

@@ -7,7 +7,7 @@ import pytest
 from ansible_collections.gpufleet.cluster.plugins.action import slurm_drain as action_plugin
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError, despite_failures
 from ansible_collections.gpufleet.cluster.plugins.module_utils._lock import Lock
-from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import model, reservation, smoke
+from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm import model, smoke
 from ansible_collections.gpufleet.cluster.plugins.module_utils._slurm.submission import Job
 from ansible_collections.gpufleet.cluster.plugins.module_utils._speed.trial import Trial
 from ansible_collections.gpufleet.cluster.plugins.modules import slurm_drain
@@ -27,6 +27,11 @@ class Site(Controller):
         self.settings.update(HealthCheckInterval=f"{INTERVAL} sec", HealthCheckProgram="/usr/sbin/nhc")
         self.settings["HealthCheckNodeState"] = "ANY"
         self.lock_file, self.failing, self.slept = lock_file, [], 0
+        self.health_interval = 0
+
+    def run_nhc_from_cron(self, health_interval=0):
+        self.settings.update(HealthCheckInterval="0 sec", HealthCheckProgram=None)
+        self.health_interval = health_interval
 
     def nhc(self, name):
         words = self.machines[name].reason.split()
@@ -43,7 +48,7 @@ class Site(Controller):
         action = Action()
         action._task.check_mode = check_mode
         action.require = lambda _module, given: slurm_drain.change(defaults | given, check_mode)
-        options = {"nodes": "n1,n2", "lock_file": self.lock_file, **options}
+        options = {"nodes": "n1,n2", "lock_file": self.lock_file, "health_interval": self.health_interval, **options}
         return despite_failures(lambda: action_plugin.ActionModule.act(action, options))
 
     def closed(self):
@@ -76,8 +81,7 @@ def marked_again(site):
     site.task(intent="unhealthy", relabel=True)
 
 
-def proven(site):
-    site.nhc("n1")
+def prove(site, names):
     site.task(intent="joining", relabel=True)
     submitter = mock.Mock(run=lambda *_job, **_options: Trial(True, ""), partition_for=lambda *_: "gpu")
     with (
@@ -85,14 +89,24 @@ def proven(site):
         mock.patch.object(smoke.blockers, "check"),
         mock.patch.object(smoke.intruders.Watch, "look"),
     ):
-        prover = smoke.Prover(site, Lock(site.lock_file, 0, "me"), "root", "gpufleet/1 joining: me")
-        prover.prove(["n1", "n2"], Job("true", 60), None, None)
+        lock = Lock(site.lock_file, 0, "me")
+        prover = smoke.Prover(site, lock, "root", "gpufleet/1 joining: me", site.health_interval)
+        prover.prove(names, Job("true", 60), None, None)
+
+
+def proven(site):
+    site.nhc("n1")
+    prove(site, ["n1", "n2"])
+
+
+def prove_and_die(site):
+    with mock.patch.object(smoke.Prover, "_close"):
+        prove(site, ["n1"])
 
 
 def killed_in_its_smoke_job(site):
     site.nhc("n1")
-    reservation.create(site, ["n1"], "root")
-    site.resume(["n1"])
+    prove_and_die(site)
 
 
 def killed_while_it_waited(site):
@@ -118,7 +132,7 @@ def test_a_node_opens_once_nhc_has_had_its_turn_and_passed_it(site, history, cap
     result = site.task(state="resumed")
     assert (site.closed(), result["changed_nodes"], result["failures"]) == ([], ["n2", "n1"], {})
     assert INTERVAL < site.slept < 2 * INTERVAL
-    assert "n1: Slurm's health check" in capsys.readouterr().out
+    assert "n1: the health check" in capsys.readouterr().out
 
 
 def test_an_error_after_the_wait_does_not_fail_the_nodes_that_are_open(site):
@@ -205,12 +219,84 @@ def test_a_node_opens_if_slurm_checks_it_before_its_next_job(site, state, checke
     assert site.closed() == []
 
 
+def marked_by_the_release(site):
+    site.machines["n1"].reason = "gpufleet/1 drained: me: see https://ops/1"
+
+
+def added_to_by_slurm(site):
+    site.machines["n1"].reason += " : Not responding"
+
+
+@pytest.mark.parametrize("history", [marked_by_the_release, added_to_by_slurm, prove_and_die])
 @pytest.mark.parametrize("setting", [{"HealthCheckInterval": "0 sec"}, {"HealthCheckProgram": None}])
-def test_nothing_waits_where_slurm_runs_no_health_check(site, setting):
-    site.nhc("n1")
+def test_nothing_waits_where_no_health_check_runs(site, setting, history):
     site.settings.update(setting)
+    history(site)
     site.task(state="resumed")
     assert (site.closed(), site.slept) == ([], 0)
+
+
+def failed_after_slurm_added_to_it(site):
+    added_to_by_slurm(site)
+    site.nhc("n1")
+
+
+@pytest.mark.parametrize("history", [*HISTORIES, failed_after_slurm_added_to_it])
+def test_a_node_that_nhc_has_failed_from_cron_opens_only_on_the_operators_word(site, history):
+    site.run_nhc_from_cron()
+    history(site)
+    site.slept = 100 * INTERVAL
+    result = site.task(state="resumed")
+    assert (site.closed(), site.slept) == (["n1"], 100 * INTERVAL)
+    assert "fleet_slurm_health_interval" in result["failures"]["n1"]["remedy"]
+    site.task(state="resumed", markers=VOUCHED)
+    assert site.closed() == []
+
+
+@pytest.mark.parametrize("history", [*HISTORIES, marked_by_the_release])
+@pytest.mark.parametrize("failing", [[], ["n1"]])
+def test_crons_next_verdict_is_heard_once_its_interval_is_known(site, history, failing):
+    site.run_nhc_from_cron(INTERVAL)
+    history(site)
+    site.failing = failing
+    site.task(state="resumed", markers=VOUCHED)
+    assert (site.closed(), INTERVAL < site.slept < 2 * INTERVAL) == (failing, True)
+
+
+def test_slurms_own_check_does_not_speak_for_a_slower_one_from_cron(site):
+    site.settings["HealthCheckInterval"], site.health_interval = "10 sec", INTERVAL
+    marked_again(site)
+    site.failing, site.slept = ["n1"], 100
+    prove(site, ["n1"])
+    site.task(state="resumed")
+    assert site.closed() == ["n1"]
+
+
+@pytest.mark.parametrize("state", ["DOWN", "IDLE+POWERED_DOWN", "IDLE+NOT_RESPONDING"])
+def test_silence_is_no_pass_where_cron_does_not_reach_a_node(site, state):
+    site.run_nhc_from_cron(INTERVAL)
+    marked_again(site)
+    site.machines["n1"].state, site.machines["n1"].booted = [*state.split("+"), "DRAIN"], model.time_in(60)
+    site.slept = 2 * INTERVAL
+    assert "fleet_take_over=true" in site.task(state="resumed")["failures"]["n1"]["remedy"]
+
+
+def test_time_before_a_boot_is_no_probation_under_cron(site):
+    site.run_nhc_from_cron(INTERVAL)
+    marked_again(site)
+    site.failing, site.slept = ["n1"], 2 * INTERVAL
+    site.machines["n1"].booted = model.time_in(-5)
+    prove(site, ["n1"])
+    site.task(state="resumed")
+    assert site.closed() == ["n1"]
+
+
+@pytest.mark.parametrize("why", ["fans", "see //", "a // : b"])
+def test_the_seal_is_no_part_of_the_reason(site, why):
+    site.task(reason=why)
+    assert site.nodes()["n1"].reason.endswith(f": {why}")
+    site.nhc("n1")
+    assert site.nodes()["n1"].reason.endswith(f": {why}")
 
 
 @pytest.mark.parametrize(

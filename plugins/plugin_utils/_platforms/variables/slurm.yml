@@ -31,6 +31,12 @@ argument_specs:
         type: str
         choices: [auto, configless, shared, copied]
         default: auto
+      fleet_slurm_health_interval:
+        description: >-
+          How often a health check runs that Slurm does not start, such as NHC from cron. A node that it has failed under
+          our marker then waits for its next verdict. Unset, it stays closed, or if Slurm starts a check too, waits
+          only for that one.
+        type: raw
       fleet_slurm_smoke_args:
         description: More srun options for the smoke and acceptance jobs, such as `--account=ops`.
         type: list
