@@ -11,9 +11,7 @@ from ..plugin_utils._engine import ending, on_cluster, starting
 from ..plugin_utils._engine import run as runs
 from ..plugin_utils._engine.lead import Lead, Progress
 from ..plugin_utils._engine.problem import SEE_THE_FAILURES
-from ..plugin_utils._engine.steps import STEPS
 from ..plugin_utils._workflows import PLAYBOOKS
-from ..plugin_utils.platform import Nodes
 
 
 class ActionModule(FleetAction):
@@ -52,7 +50,5 @@ class ActionModule(FleetAction):
             raise
 
     def _brief(self, run: runs.Run) -> dict[str, Any]:
-        step = Progress.of(run).step
-        nodes = Nodes(on_cluster.describe(node, {}) for node in run.nodes.values() if node.steps[:1] == [step])
-        brief = on_cluster.platform_of(run, self).operations["brief"]
-        return {"changed": False, "briefing": brief(STEPS[step].operation, nodes)}
+        progress = Progress.of(run)
+        return {"changed": False, "briefing": on_cluster.brief(run, progress.step, self, progress.briefed)}

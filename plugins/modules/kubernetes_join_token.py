@@ -8,7 +8,7 @@ module: kubernetes_join_token
 short_description: Make or revoke a short-lived token for kubeadm join
 description:
   - A token lives for 15 minutes, and 10 seconds more for each node. Set C(no_log) on a task that makes one.
-  - Either state first revokes the tokens that were made for any of these nodes.
+  - Either state first revokes the tokens that were made for any of these nodes, but for those that O(run) spares.
 author:
   - The gpufleet.cluster maintainers (@gpufleet)
 extends_documentation_fragment:
@@ -25,6 +25,11 @@ options:
     type: str
     choices: [present, absent]
     default: present
+  run:
+    description:
+      - Tells this run's tokens from those of a run beside it, which may be joining with them.
+      - With it, another run's token is revoked only if all its nodes are ready. Otherwise that is left to expire.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -54,13 +59,15 @@ ARGUMENT_SPEC: dict[str, Any] = {
     **connection.ARGUMENT_SPEC,
     "nodes": {"type": "list", "elements": "str", "required": True},
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+    "run": {"type": "str"},
 }
 
 
 def main() -> None:
     module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
-    change = tokens.create if module.params["state"] == "present" else tokens.revoke
-    run_module(module, lambda: change(Api(module.params), module.params["nodes"], module.check_mode))
+    params = module.params
+    change = tokens.create if params["state"] == "present" else tokens.revoke
+    run_module(module, lambda: change(Api(params), params["nodes"], module.check_mode, params["run"]))
 
 
 if __name__ == "__main__":

@@ -335,6 +335,10 @@ class Membership(Part):
         """What `prepare`, `start` or `update_peer` needs from the controller, such as keys. No log or file gets it."""
         raise NotImplementedError
 
+    def debrief(self, step: str, nodes: Nodes) -> None:
+        """Withdraw what `brief` has made for that step, such as a token, however the step has ended."""
+        raise NotImplementedError
+
     def prepare(self, node: Node, briefing: Mapping[str, Any]) -> HostOutcome:
         raise NotImplementedError
 

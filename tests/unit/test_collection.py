@@ -47,7 +47,7 @@ def test_only_internal_actions_have_no_module_to_document_them():
 def test_every_operation_of_the_contract_has_a_step():
     parts = (platform.Scheduler, platform.Membership, platform.Registry, platform.Machines, platform.Trials)
     operations = {name for part in parts for name in vars(part) if not name.startswith("_")}
-    beside_other_steps = {"brief", "expect", "remember", "shun", "signals", "units"}
+    beside_other_steps = {"brief", "debrief", "expect", "remember", "shun", "signals", "units"}
     assert operations - beside_other_steps == {step.operation for step in STEPS.values() if step.operation}
 
 

@@ -4,12 +4,14 @@ import copy
 import inspect
 import json
 from collections import defaultdict
+from types import SimpleNamespace
 
 import pytest
 from ansible_collections.gpufleet.cluster.plugins.module_utils._errors import FleetError
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils import _platforms
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._action import in_check_mode
-from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import settings
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine import on_cluster, settings
+from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.run import NodeRun
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._engine.steps import STEPS
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._platforms import slurm_membership
 from ansible_collections.gpufleet.cluster.plugins.plugin_utils._slurm.membership import Plan
@@ -154,6 +156,14 @@ def test_the_token_and_the_keys_go_from_brief_to_start(name, module, options):
     called, given = action.calls[-1]
     assert (called, [option for option, value in given.items() if value == SECRET]) == (module, options)
     assert SECRET not in json.dumps([outcome, membership.cluster], default=vars)
+
+
+def test_a_token_that_cannot_be_revoked_is_noted_and_stops_nothing(monkeypatch):
+    platform, notes = load("kubernetes", Recorder(FleetError("The server is away."))), []
+    monkeypatch.setattr(on_cluster, "platform_of", lambda *_: platform)
+    run = SimpleNamespace(supplied=platform.operations, nodes={"n1": NodeRun("n1", "n1")}, note=notes.append)
+    on_cluster.debrief(run, "start", None, ["n1"])
+    assert notes == ["What the nodes were given to join closed could not be withdrawn. The server is away."]
 
 
 def test_slurms_keys_are_read_unseen_and_only_for_start():

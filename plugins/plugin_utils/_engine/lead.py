@@ -59,6 +59,8 @@ class Progress:
     step: str = ""
     out: list[str] = field(default_factory=list)
     turns: list[list[str]] = field(default_factory=list)
+    # The nodes of that step, if the platform has briefed it.
+    briefed: list[str] = field(default_factory=list)
     is_done: bool = False
     shown: list[str] = field(default_factory=list)
     # The counts of failed nodes and of disturbed jobs, and the run's error, when the failures were last shown.
@@ -146,6 +148,9 @@ class Lead:
             record.hosts_added(self._run, Context.of_task(self._action))
         elif step:
             record.on_hosts(self._run, step, replies)
+        if progress.briefed and not progress.step:
+            on_cluster.debrief(self._run, step, self._action, progress.briefed)
+            progress.briefed = []
 
     def _next_round(self, begins_pass: bool) -> Round:
         run, progress = self._run, self._progress
@@ -187,6 +192,7 @@ class Lead:
         # In the operator's play, a handler of theirs may be pending on a node that is not empty yet.
         found.update(owns_play=not run.batch, owns_handlers=not run.batch or about.place is HOSTS)
         first = [{"file": "brief.yml"}] * (about.is_briefed and "brief" in run.supplied)
+        progress.briefed = [node.name for node in run.nodes.values() if first and node.steps[:1] == [step]]
         work = [{"file": "hook.yml" if about.is_hook else "work.yml"}] * (about.place is not NOWHERE)
         parts: dict[str, Any] = dict.fromkeys(needed, first + work)
         if step in acts.ON_THE_MACHINE:

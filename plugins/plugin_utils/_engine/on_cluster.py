@@ -55,6 +55,20 @@ def perform(run: Run, step: str, action: FleetAction, seconds: int = 0) -> Outco
         return _batch(platform, step, kind, *_arguments(run, step, seconds))
 
 
+def brief(run: Run, step: str, action: FleetAction, names: list[str], operation: str = "brief") -> Any:
+    nodes = Nodes(describe(run.nodes[name], {}) for name in names)
+    return platform_of(run, action).operations[operation](STEPS[step].operation, nodes)
+
+
+def debrief(run: Run, step: str, action: FleetAction, names: list[str]) -> None:
+    """No node is the worse for a failure here, so the run goes on."""
+    try:
+        if "debrief" in run.supplied:
+            brief(run, step, action, names, "debrief")
+    except (AnsibleConnectionFailure, FleetError) as error:
+        run.note(f"What the nodes were given to {STEPS[step].phrase} could not be withdrawn. {error}")
+
+
 def _batch(platform: Platform, step: str, kind: type[R], *arguments: Any) -> R:
     try:
         return call(platform, step, kind, *arguments)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from ...module_utils._fleet.marker import Marker
 from ...module_utils._fleet.member import IS_ALIVE
 from ...module_utils._kubernetes.nodes import NVLINK_DOMAIN
 from ...module_utils._text import failure
@@ -86,6 +87,11 @@ def delete_nodes(site: Site, nodes: Nodes) -> Change:
     return Change.of(_kubernetes.delete_nodes(site, nodes.names))
 
 
+def _join_token(site: Site, nodes: Nodes, state: str) -> dict[str, Any]:
+    own = Marker.parse(site.settings["joining_marker"])
+    return call(site, "kubernetes_join_token", nodes=nodes.names, state=state, run=own and own.run)
+
+
 def _records(site: Site, nodes: Nodes) -> dict[str, Any]:
     found = _kubernetes.read(site)["nodes"]
     return {name: found[name] for name in nodes.names if name in found}
@@ -150,16 +156,17 @@ class Kubernetes(Scheduler):
         return Occupancy.of(wait_until_empty(self.site.action, "kubernetes_wait", options, seconds))
 
     def open(self, nodes: Nodes) -> Outcome:
+        self._revoke_old_tokens(nodes)
         return Outcome.of(self._change(nodes, state="resumed"))
 
     def mark(self, nodes: Nodes) -> Outcome:
-        self._revoke_token(nodes)
+        self._revoke_old_tokens(nodes)
         return Outcome.of(self._change(nodes, relabel=True))
 
-    def _revoke_token(self, nodes: Nodes) -> None:
-        """Each node that was given it comes to its proof or to its mark."""
+    def _revoke_old_tokens(self, nodes: Nodes) -> None:
+        """A killed run's token goes only once its nodes are ready, which they may not be just after the join."""
         if self._by_kubeadm and self.needs.joins:
-            call(self.site, "kubernetes_join_token", nodes=nodes.names, state="absent")
+            _join_token(self.site, nodes, "absent")
 
     def await_driver(self, nodes: Nodes) -> Outcome:
         return kubernetes_proof.run_pods(self.site, nodes, only_wait=True)
@@ -168,7 +175,6 @@ class Kubernetes(Scheduler):
         return kubernetes_proof.prove(self.site, nodes)
 
     def prove(self, nodes: Nodes) -> Proof:
-        self._revoke_token(nodes)
         return kubernetes_proof.prove(self.site, nodes)
 
     def publish(self, nodes: Nodes) -> Change:
@@ -215,7 +221,10 @@ class Kubeadm(Membership):
         return Change()
 
     def brief(self, step: str, nodes: Nodes) -> dict[str, Any]:
-        return {"token": call(self.site, "kubernetes_join_token", nodes=nodes.names)["token"]}
+        return {"token": _join_token(self.site, nodes, "present")["token"]}
+
+    def debrief(self, step: str, nodes: Nodes) -> None:
+        _join_token(self.site, nodes, "absent")
 
     def start(self, node: Node, briefing: Mapping[str, Any]) -> HostOutcome:
         registration = self.settings["kubeadm_registration"]

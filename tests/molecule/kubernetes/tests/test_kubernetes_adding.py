@@ -1,18 +1,31 @@
 """add_nodes, drain_nodes and resume_nodes, with real kubeadm and kubelets."""
 
 import base64
+import json
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import pytest
 from lab import kubernetes_objects as objects
 from lab.fleetlab.hosts import Host
+from lab.fleetlab.machine import wait_until
 
 MARKER = "gpufleet.cluster/marker"
+KEPT_METADATA = ("name", "namespace", "labels", "annotations")
 DEDICATED = {"key": "nvidia.com/gpu", "value": "present", "effect": "NoSchedule"}
 
 
 def marker(cluster, name):
     return cluster.get("node", name)["metadata"]["annotations"].get(MARKER, "")
+
+
+@contextmanager
+def joins_wait(name):
+    Host(name).run("systemd-run", "--unit=gate", "flock", "/run/gpufleet-kubeadm.lock", "sleep", "200")
+    try:
+        yield
+    finally:
+        Host(name).run("systemctl", "stop", "gate")
 
 
 def test_a_killed_add_finishes_and_no_user_gets_on_an_unproven_node(cluster):
@@ -29,10 +42,15 @@ def test_a_killed_add_finishes_and_no_user_gets_on_an_unproven_node(cluster):
     }
 
     # The controller has an old release of the client library, and only root can read its kubeconfig.
-    killed = cluster.start("add_nodes", "-vvv", fleet_controller="ctl", **variables)
+    with joins_wait("gpu04"):
+        killed = cluster.start("add_nodes", "-vvv", fleet_controller="ctl", **variables)
+        (secret,) = wait_until(cluster.tokens, "the token")
     killed.wait_for("Run the smoke job: ")
     killed.kill()
-    (token,) = ({key: base64.b64decode(value).decode() for key, value in t["data"].items()} for t in cluster.tokens())
+    assert not cluster.tokens()
+    token = {key: base64.b64decode(value).decode() for key, value in secret["data"].items()}
+    # As a run that is killed a little sooner leaves it.
+    cluster.apply({**secret, "metadata": {key: secret["metadata"][key] for key in KEPT_METADATA}})
     assert token["token-secret"] not in killed.output
     assert 0 < (datetime.fromisoformat(token["expiration"]) - datetime.now(UTC)).total_seconds() < 1000
     assert "gpufleet.cluster/joining" in str(cluster.get("node", "gpu03")["spec"]["taints"])
@@ -52,6 +70,37 @@ def test_a_killed_add_finishes_and_no_user_gets_on_an_unproven_node(cluster):
     left = cluster.kubectl("get", "pods,leases", "--namespace=kube-system", "--output=name").split()
     assert [name.partition("/")[2] for name in left if "gpufleet" in name] == ["gpufleet-history"]
     assert not Host("gpu03").run("find", "/run", "-name", "join.json")
+
+
+@pytest.mark.extended
+def test_of_two_adds_at_once_each_keeps_its_token_and_one_adds_the_node(cluster):
+    def tokens():
+        return {token["metadata"]["name"] for token in cluster.tokens()}
+
+    cluster.delete("gpu04")
+    with joins_wait("gpu04"):
+        plays = [cluster.start("add_nodes", fleet_nodes="gpu04")]
+        first = wait_until(tokens, "the first token")
+        plays.append(cluster.start("add_nodes", fleet_nodes="gpu04"))
+        wait_until(lambda: tokens() - first, "the second token")
+        both = tokens()
+    outcomes = [play.finish(succeeds=None).outcomes["gpu04"] for play in plays]
+    assert first < both
+    assert sorted(outcomes) == ["added", "left out"], [play.output for play in plays]
+    assert (cluster.is_open("gpu04"), tokens()) == (True, set())
+
+
+@pytest.mark.extended
+def test_an_add_that_another_has_overtaken_leaves_no_token(cluster, tmp_path):
+    cluster.delete("gpu04")
+    hook, pause = tmp_path / "hook.yml", tmp_path / "pause"
+    dawdle = f"touch {pause}; timeout 200 sh -c 'while test -e {pause}; do sleep 1; done'"
+    hook.write_text(json.dumps([{"ansible.builtin.shell": dawdle, "delegate_to": "localhost"}]))
+    slow = cluster.start("add_nodes", fleet_nodes="gpu04", fleet_hooks={"before_join": str(hook)})
+    wait_until(pause.exists, "the hook")
+    cluster.play("add_nodes", fleet_nodes="gpu04")
+    pause.unlink()
+    assert (slow.finish(succeeds=False).outcomes, cluster.tokens()) == ({"gpu04": "left out"}, [])
 
 
 @pytest.mark.extended
