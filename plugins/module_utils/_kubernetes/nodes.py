@@ -196,7 +196,7 @@ class Node:
         has_lost_daemons = any(FAILED.items() <= taint.items() for taint in self.taints)
         # A new marker is no new cordon, and a service that has come back since the first must not count again.
         since = self._taint(CORDON).get("timeAdded") if self.intent else None
-        taints = [*self._others_taints(), {**CORDON, "timeAdded": since or self.read_at}]
+        taints = [*self.others_taints, {**CORDON, "timeAdded": since or self.read_at}]
         taints += [UNPROVEN] * (needs_proof and not awaits_daemons)
         is_empty = self.has_pods and all(pod.role in (NOTHING, SMOKE) for pod in self.pods)
         taints += [FAILED] * (intent == "failed" and (is_empty or has_lost_daemons))
@@ -205,10 +205,11 @@ class Node:
         return {"metadata": metadata, "spec": {"unschedulable": True, "taints": taints}}
 
     def opening(self) -> dict[str, Any]:
-        spec = {"unschedulable": None, "taints": self._others_taints() or None}
+        spec = {"unschedulable": None, "taints": self.others_taints or None}
         return {"metadata": hold.metadata_to_open(self.found["metadata"]), "spec": spec}
 
-    def _others_taints(self) -> list[dict[str, str]]:
+    @property
+    def others_taints(self) -> list[dict[str, str]]:
         return [taint for taint in self.taints if taint["key"] not in hold.KEYS]
 
     def as_member(self, pool_label: str | None = None, group: str = "") -> Member:

@@ -21,6 +21,14 @@ _UNREGISTERED = failure("Its kubelet has not registered.", _SEE_KUBELET)
 _SEE_PLUGIN = "See the device plugin's pod there, and whether it selects this node."
 
 
+def _where_to_look(node: Node) -> str:
+    if daemons := [pod.id for pod in node.pods if pod.is_an_unready_daemon]:
+        return f"See these pods, which are not ready: {some(daemons)}."
+    # A taint that was set on a running node has spared its pods, so it may first bite when the node joins again.
+    barring = [taint["key"] for taint in node.others_taints if taint["effect"] != "PreferNoSchedule"]
+    return f"{_SEE_PLUGIN} Check that it tolerates {some(barring)}." if barring else _SEE_PLUGIN
+
+
 class Prover:
     """Keeps nothing between calls but its pods, so a wait can be cut into module runs.
 
@@ -144,9 +152,7 @@ class Prover:
             said = node.readiness.get("message", "no word from its kubelet").rstrip(".")
             return failure(f"It is not Ready: {said}.", _SEE_KUBELET)
         if lacking := self._lacking(node):
-            daemons = [pod.id for pod in node.pods if pod.is_an_unready_daemon]
-            remedy = f"See these pods, which are not ready: {some(daemons)}." if daemons else _SEE_PLUGIN
-            return failure(f"It advertises {lacking}.", remedy)
+            return failure(f"It advertises {lacking}.", _where_to_look(node))
         return None
 
     def _lacking(self, node: Node) -> str:

@@ -84,6 +84,13 @@ def test_a_pod_that_came_and_finished_meanwhile_is_named_too(api):
     assert [pod["id"] for pod in api.prove().intruders["n1"]] == ["ml/quick"]
 
 
+def test_a_taint_that_may_keep_the_device_plugin_off_is_named(api):
+    api.offer(0)
+    assert "tolerates" not in api.prove().pending["n1"]["remedy"]
+    api.prove({"taints": ["dedicated=vision:NoSchedule", "spot:PreferNoSchedule"]})
+    assert api.prove().pending["n1"]["remedy"].endswith("Check that it tolerates dedicated.")
+
+
 def test_gpus_that_only_dra_offers_are_proven_through_a_claim(api):
     api.offer(0)
     api.add_slice("n1", "gpu")

@@ -16,11 +16,13 @@ def test_a_removal_is_undone_and_a_reimaged_machine_with_other_gpus_takes_its_pl
     asked = {"environment": cluster.documented_credentials(), "fleet_nodes": "gpu04"}
     cluster.play("publish_capabilities", **asked)
     cluster.kubectl("label", "node", "gpu04", "team=vision", "nvidia.com/gpu.product-")
-    cluster.kubectl("taint", "node", "gpu04", "dedicated=vision:NoSchedule")
+    # The device plugin tolerates this key. Under another, it is back only if its old pod has outlived the Node.
+    cluster.kubectl("taint", "node", "gpu04", "nvidia.com/gpu=vision:NoSchedule")
     labels, taints = described(cluster)
     cluster.play("remove_nodes", **asked)
     assert (
-        "restore on gpu04: labels team=vision; taints dedicated" in cluster.play("add_nodes", "--check", **asked).said
+        "restore on gpu04: labels team=vision; taints nvidia.com/gpu=vision"
+        in cluster.play("add_nodes", "--check", **asked).said
     )
     assert cluster.play("add_nodes", **asked).outcomes == {"gpu04": "added"}
     assert (described(cluster), FP8 in labels) == ((labels, taints), True)
