@@ -1,11 +1,14 @@
 """The campaign on Kubernetes, and on OpenPAI's."""
 
 from lab.fleetlab import kubernetes
+from lab.fleetlab.machine import wait_until
 from lab.fleetlab.openpai import DEPLOY, DEV_BOX
 
 from .site import Site, read_files, sh
 from .standings import CLOSED, OPEN
 from .traffic import KubernetesTraffic, watch
+
+_SILENT = {"node.kubernetes.io/unreachable", "node.kubernetes.io/not-ready"}
 
 
 class KubernetesSite(Site):
@@ -30,10 +33,16 @@ class KubernetesSite(Site):
             now = {node: now[node] for node in now.keys() - {"ctl", name if event == "DELETED" else ""}}
             yield now
 
+    def _nodes_if_the_others_answer(self):
+        """Well after the API server's restart, Kubernetes may still take a node for dead for some seconds."""
+        nodes = self.cluster.nodes()
+        taints = [taint for name in nodes.keys() - {self.node} for taint in nodes[name]["spec"].get("taints", [])]
+        return None if any(taint["key"] in _SILENT for taint in taints) else nodes
+
     def state(self):
         nodes = {
             name: [node["spec"], node["metadata"]["labels"], node["metadata"].get("annotations")]
-            for name, node in self.cluster.nodes().items()
+            for name, node in wait_until(self._nodes_if_the_others_answer, "the other nodes to answer").items()
         }
         on_node = sh(self.node, "systemctl show kubelet -p UnitFileState; find /etc/kubernetes -type f | sort")
         return {"nodes": nodes, "standings": self.standings.now, self.node: on_node.splitlines()}
